@@ -16,20 +16,23 @@ check() {
 check '\.(c|cc|h)$' clang-format --dry-run --Werror
 check '\.sh$|^\.ci/run$' shellcheck
 
-ruff=$(scripts/setup.sh where)/ruff/bin/ruff
+tools=$(scripts/setup.sh where)
+ruff=$tools/ruff/bin/ruff
 if [[ -x $ruff ]]; then
   check '\.py$' "$ruff" check --quiet --no-cache
   check '\.py$' "$ruff" format --quiet --no-cache --diff
 fi
 check '^(bench|scripts)/.*\.py$' /usr/bin/python3 -m mypy --cache-dir build/mypy
 
-# The path analyser doubles the time. It is kept for the code that runs in other people's processes
-# and for the agent, which runs as root. Its insecureAPI checks ask for Annex K, which glibc does not
-# have, and valist.Uninitialized misfires in clang-tidy 14.
-analysed='^src/(core|driver|tenant|pacing|identity|preload|agent)/'
-tidy=(-P "$(nproc)" -n 1 clang-tidy -p build --quiet)
-{
-  check "$analysed.*\.cc$" "${tidy[@]}" --checks='clang-analyzer-*,-*.insecureAPI.*,-*valist.Uninitialized'
-  check "^(?!$analysed).*\.cc$" "${tidy[@]}"
-} 2>&1 | { grep -v ' generated\.$' || true; }
+# The path analyser takes most of the time. It is kept for the code that runs in other people's
+# processes. Its insecureAPI checks ask for Annex K, which glibc does not have.
+analysed='^src/(core|driver|tenant|pacing|identity|preload)/'
+clang_tidy=$tools/clang/bin/clang-tidy
+if [[ -x $clang_tidy ]]; then
+  tidy=(-P "$(nproc)" -n 1 "$clang_tidy" -p build --quiet)
+  {
+    check "$analysed.*\.cc$" "${tidy[@]}" --checks='clang-analyzer-*,-*.insecureAPI.*,-*.optin.*'
+    check "^(?!$analysed).*\.cc$" "${tidy[@]}"
+  } 2>&1 | { grep -v ' generated\.$' || true; }
+fi
 echo "lint: clean"

@@ -41,7 +41,8 @@ conda_forge() {
 
 for_build() {
   debian g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libncurses-dev \
-    libyaml-cpp-dev
+    libyaml-cpp-dev libcurl4-openssl-dev libssl-dev libboost1.81-dev libgrpc++-dev \
+    libprotobuf-dev protobuf-compiler protobuf-compiler-grpc pkg-config
   conda_forge sysroot "the library will load only on this machine's glibc or a newer one" \
     sysroot_linux-64=2.17 sysroot_linux-aarch64=2.17
 }
@@ -49,16 +50,21 @@ for_build() {
 for_test() {
   for_build
   debian libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev python3-pytest \
-    qemu-user musl-tools util-linux tmux podman runc
+    qemu-user musl-tools util-linux tmux podman runc python3-yaml python3-grpcio python3-protobuf \
+    openssl iproute2 nftables
   [[ $(uname -m) == aarch64 ]] || debian g++-aarch64-linux-gnu
   conda_forge nvidia "the checks against NVIDIA's headers will be skipped" \
     --no-deps cuda-cudart-dev_linux-64=13.2 cuda-nvml-dev=13.2
+  conda_forge kubernetes "the tests that need Kubernetes will be skipped" \
+    kubernetes-{server,node,client}=1.34 kubernetes-helm etcd
 }
 
 for_lint() {
   for_test
-  debian clang-format clang-tidy shellcheck mypy git
+  debian clang-format shellcheck mypy git
   conda_forge ruff "Python will not be linted" --no-deps ruff
+  # Debian's clang-tidy also examines the system's headers, and takes four times as long.
+  conda_forge clang "clang-tidy will not be run" clang-tools=22 clang-22
 }
 
 case ${1:-} in
