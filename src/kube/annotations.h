@@ -7,10 +7,23 @@
 
 namespace aliquot::kube {
 
+// On nodes.
 inline constexpr const char* kRegisterKey = "hami.io/node-nvidia-register";
 inline constexpr const char* kLinksKey = "hami.io/node-nvidia-score";
 inline constexpr const char* kCordonKey = "hami.io/device-cordon";
+inline constexpr const char* kNodeLockKey = "hami.io/mutex.lock";
+
+// On pods.
 inline constexpr const char* kAllocatedKey = "hami.io/vgpu-devices-allocated";
+inline constexpr const char* kToAllocateKey = "hami.io/vgpu-devices-to-allocate";
+inline constexpr const char* kAssignedNodeKey = "hami.io/vgpu-node";  // A label too.
+inline constexpr const char* kAssignedTimeKey = "hami.io/vgpu-time";
+inline constexpr const char* kBindTimeKey = "hami.io/bind-time";
+inline constexpr const char* kBindPhaseKey = "hami.io/bind-phase";
+
+// Those that only a scheduler may write.
+inline constexpr const char* kAssignmentKeys[] = {
+    kAllocatedKey, kToAllocateKey, kAssignedNodeKey, kAssignedTimeKey, kBindTimeKey, kBindPhaseKey};
 
 // Reads the JSON form and the older one of comma-separated records.
 std::vector<placement::Card> DecodeCards(std::string_view text, const std::string& vendor);
