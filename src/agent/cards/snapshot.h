@@ -1,0 +1,49 @@
+// What is known of the node's cards at one moment.
+#pragma once
+
+#include <optional>
+
+#include "placement/inventory.h"
+
+namespace aliquot::agent::cards {
+
+struct Card {
+  // As it is registered: uuid, index, type, numa, healthy, and the capacity after scaling.
+  placement::Card offer;
+
+  int64_t memory_mib = 0;        // What tenants can allocate in total, before scaling.
+  std::optional<int> numa_node;  // Unknown on many machines. offer.numa is then 0.
+  std::optional<unsigned> minor;
+  std::vector<std::string> device_nodes;  // As "/dev/nvidia0". Simulated cards have none.
+  std::string pci_address;                // As "0000:3b:00.0", or empty.
+  std::string fault;                      // Why it is not healthy.
+  int64_t unmanaged_mib = 0;              // Held by processes of no tenant. Rounded and damped.
+
+  bool operator==(const Card&) const = default;
+};
+
+struct Snapshot {
+  // Empty while the driver is in use, else what is missing or why the driver was let go. Cards
+  // that were known before are then still listed, as unhealthy.
+  std::string waiting_for = "the first look at the driver";
+
+  std::string driver_version;
+  std::vector<Card> cards;                 // By index. Hidden and skipped ones are left out.
+  std::vector<std::string> skipped;        // A line for each card that cannot be offered.
+  std::vector<std::string> control_nodes;  // Those of /dev/nvidiactl and the like that exist.
+  placement::Links links;                  // Empty unless link scores are on.
+  std::vector<std::string> asymmetric_links;  // A line for each such pair.
+
+  bool ready() const { return waiting_for.empty(); }
+
+  const Card* Find(std::string_view uuid) const {
+    for (const Card& card : cards) {
+      if (card.offer.uuid == uuid) return &card;
+    }
+    return nullptr;
+  }
+
+  bool operator==(const Snapshot&) const = default;
+};
+
+}  // namespace aliquot::agent::cards

@@ -1,0 +1,72 @@
+// Keeps a Snapshot of the node's cards up to date, on a thread of its own.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "agent/cards/snapshot.h"
+#include "agent/settings/settings.h"
+#include "core/clock.h"
+
+namespace aliquot::driver {
+struct NvmlApi;
+}
+
+namespace aliquot::agent::cards {
+
+struct WatcherOptions {
+  settings::Settings settings;
+
+  // Where the driver's files may be mounted: --container-driver-root, then --nvidia-driver-root.
+  // The loader's own search comes last.
+  std::vector<std::string> driver_roots;
+
+  // Replaces that search. Simulation::nvml_library(), or empty.
+  std::string simulated_library;
+
+  // Hardware faults are remembered here. Empty to forget them with the process.
+  std::string state_dir;
+
+  // Whether a process, by the PID that NVML gives the agent, belongs to a tenant. Called on the
+  // watcher's thread. If it is empty, no memory counts as unmanaged.
+  std::function<bool(unsigned pid)> is_tenant;
+
+  // Starts as if LetGo had been called with this, if it is not empty.
+  std::string let_go_for;
+
+  std::string system_root;  // Put before /sys, /proc and /dev.
+  Nanos retry_period = 2 * kSecond;
+  Nanos probe_period = 10 * kSecond;
+  Nanos quiet_period = 120 * kSecond;
+};
+
+// All members may be called from any thread.
+class Watcher {
+ public:
+  // Calls stop when it is destroyed, and none is running by then.
+  using Subscription = std::shared_ptr<void>;
+
+  // Returns at once. The new thread inherits the caller's signal mask.
+  explicit Watcher(WatcherOptions options);
+  ~Watcher();
+
+  std::shared_ptr<const Snapshot> snapshot() const;
+
+  // Calls `changed` on the watcher's thread after each change. It must be quick, and of this class
+  // may call only snapshot().
+  [[nodiscard]] Subscription Subscribe(std::function<void()> changed);
+
+  // Has the watcher close NVML and keep away from it, so that the driver can be unloaded. An empty
+  // `reason` takes it again.
+  void LetGo(const std::string& reason);
+
+  // Calls `use` with NVML, which stays open meanwhile. False, with no call, if it is not open.
+  // Keep nothing of it afterwards, not even handles.
+  bool Borrow(const std::function<void(const driver::NvmlApi&)>& use) const;
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace aliquot::agent::cards
