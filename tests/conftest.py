@@ -1,4 +1,4 @@
-"""The --gpu option, its markers and the `machine` fixture."""
+"""The --gpu option, its markers and the shared fixtures."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Machine  # noqa: E402
+from harness.kubernetes import ApiServer  # noqa: E402
 
 GPU_TESTS = Path(__file__).parent / "gpu"
 
@@ -43,3 +44,18 @@ def machine(request):
     """A machine with no tenants yet. What the test starts on it is killed afterwards."""
     with Machine(real=request.config.getoption("--gpu")) as machine:
         yield machine
+
+
+@pytest.fixture(scope="session")
+def api_server(tmp_path_factory):
+    """One for all tests, each of which removes the nodes, pods and webhooks that it makes."""
+    with ApiServer(tmp_path_factory.mktemp("kubernetes")) as server:
+        yield server
+
+
+@pytest.fixture
+def namespace(api_server):
+    """The name of a new namespace. Its pods are deleted afterwards."""
+    name = api_server.new_namespace()
+    yield name
+    api_server.delete(f"/api/v1/namespaces/{name}/pods")
