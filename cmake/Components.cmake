@@ -40,3 +40,37 @@ function(aliquot_unit_test name)
   aliquot_test_program(${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
+
+# aliquot_grpc_library(TARGET FILE.proto...): a static library of the messages and services in this
+# folder's files, included as "generated/FILE.grpc.pb.h". The code is generated while configuring,
+# so that the linter finds it without a build.
+function(aliquot_grpc_library target)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(GRPC REQUIRED QUIET IMPORTED_TARGET GLOBAL grpc++ protobuf)
+  find_program(PROTOC protoc REQUIRED)
+  find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+  set(draft ${CMAKE_CURRENT_BINARY_DIR}/${target}.draft)
+  set(folder ${CMAKE_BINARY_DIR}/protocols/generated)
+  file(MAKE_DIRECTORY ${draft} ${folder})
+  execute_process(
+    COMMAND ${PROTOC} --cpp_out=${draft} --grpc_out=${draft}
+            --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+
+  # One translation unit, since reading gRPC's headers takes most of the time.
+  set(includes "")
+  foreach(proto IN LISTS ARGN)
+    get_filename_component(name ${proto} NAME_WE)
+    foreach(ending pb.h pb.cc grpc.pb.h grpc.pb.cc)
+      file(COPY_FILE ${draft}/${name}.${ending} ${folder}/${name}.${ending} ONLY_IF_DIFFERENT)
+    endforeach()
+    string(APPEND includes "#include \"${name}.grpc.pb.cc\"\n")
+    list(APPEND sources ${folder}/${name}.pb.cc)
+  endforeach()
+  file(CONFIGURE OUTPUT ${folder}/${target}.cc CONTENT "${includes}")
+  add_library(${target} STATIC ${sources} ${folder}/${target}.cc)
+  target_compile_options(${target} PRIVATE -O0 -w)
+  target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_BINARY_DIR}/protocols)
+  target_link_libraries(${target} PUBLIC PkgConfig::GRPC)
+endfunction()
