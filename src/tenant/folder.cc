@@ -49,10 +49,9 @@ Status ReadGrantAsWritten(const Path& file, Grant& grant, GrantPaths* paths) {
   return status.ok() ? status : Status::Error("bad grant %s: %s", file.c_str(), status.message());
 }
 
-Status CreatePrivatePart(const Path& folder, const Grant& grant, GrantPaths paths) {
-  const Path cover = Join(folder, "private");
-  const Path home = Join(cover, RandomName().view());
-  ALIQUOT_RETURN_IF_ERROR(CreateFolder(cover, 0711));
+Status CreatePrivatePart(const Path& home, mode_t cover_mode, const Grant& grant,
+                         GrantPaths paths) {
+  ALIQUOT_RETURN_IF_ERROR(CreateFolder(Parent(home), cover_mode));
   ALIQUOT_RETURN_IF_ERROR(CreateFolder(home, 0755));
   if (paths.ledger.empty()) {
     paths.ledger = Path("ledger");
@@ -70,7 +69,17 @@ Status Fill(const Path& folder, const Grant& grant, const GrantPaths* paths, Map
   const bool mixed_users = geteuid() == 0 && paths != nullptr;
   ALIQUOT_RETURN_IF_ERROR(CreateFolder(Join(folder, "board"), mixed_users ? 01777 : 0755));
   ALIQUOT_RETURN_IF_ERROR(WriteGrant(Join(folder, "grant"), grant, nullptr));
-  return paths != nullptr ? CreatePrivatePart(folder, grant, *paths) : Status();
+  if (paths == nullptr) return {};
+  return CreatePrivatePart(Join(Join(folder, "private"), RandomName().view()), 0711, grant, *paths);
+}
+
+Status FillForPod(const Folder& folder, const Grant& grant, const GrantPaths& paths,
+                  std::string_view tag) {
+  ALIQUOT_RETURN_IF_ERROR(ReplaceFile(LockFile(folder.path()), "", 0644));
+  ALIQUOT_RETURN_IF_ERROR(ReplaceFile(folder.pod_tag(), tag, 0644));
+  ALIQUOT_RETURN_IF_ERROR(CreateFolder(folder.board(), 01777));
+  ALIQUOT_RETURN_IF_ERROR(WriteGrant(folder.public_grant(), grant, nullptr));
+  return CreatePrivatePart(folder.home_of_pod(), 0700, grant, paths);
 }
 
 bool IsStillAt(const Path& path, const struct stat& opened) {
@@ -115,18 +124,44 @@ Status Folder::Create(const Grant& grant, const GrantPaths* paths, Mapping& memb
   const Path draft = HiddenSibling(path_);
   ALIQUOT_RETURN_IF_ERROR(CreateFolder(draft, 0755));
   Mapping first_member;
-  Status status = Fill(draft, grant, paths, first_member);
+  ALIQUOT_RETURN_IF_ERROR(Publish(draft, Fill(draft, grant, paths, first_member)));
+  membership = std::move(first_member);
+  return {};
+}
+
+Status Folder::CreateForPod(const Grant& grant, const GrantPaths& paths,
+                            std::string_view tag) const {
+  Folder draft;
+  draft.path_ = HiddenSibling(path_);
+  ALIQUOT_RETURN_IF_ERROR(CreateFolder(draft.path_, 0755));
+  return Publish(draft.path_, FillForPod(draft, grant, paths, tag));
+}
+
+Status Folder::Publish(const Path& draft, Status filled) const {
   CrashPoint("folder-drafted");
-  if (status.ok() && rename(draft.c_str(), path_.c_str()) != 0) {
+  if (filled.ok() && rename(draft.c_str(), path_.c_str()) != 0) {
     if (errno == ENOTEMPTY || errno == EPERM || errno == ENOTDIR) errno = EEXIST;
-    status = Status::SystemError("cannot create %s", path_.c_str());
+    filled = Status::SystemError("cannot create %s", path_.c_str());
   }
-  if (status.ok()) {
-    membership = std::move(first_member);
-  } else {
-    RemoveTree(draft);
-  }
-  return status;
+  if (!filled.ok()) RemoveTree(draft);
+  return filled;
+}
+
+bool Folder::BelongsToPod() const {
+  const auto is_trusted = [](const Path& path, mode_t type) {
+    struct stat status {};
+    return lstat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type &&
+           (status.st_uid == 0 || status.st_uid == geteuid());
+  };
+  return is_trusted(pod_tag(), S_IFREG) && is_trusted(path_, S_IFDIR);
+}
+
+bool Folder::RemoveForPod() const {
+  if (BelongsToPod() && access(LockFile(path_).c_str(), F_OK) == 0) return RemoveIfNoProcesses();
+  const Path hidden = HiddenSibling(path_);
+  if (rename(path_.c_str(), hidden.c_str()) != 0) return errno == ENOENT;
+  RemoveTree(hidden);
+  return true;
 }
 
 Status Folder::Enter(Mapping& membership) const {
@@ -146,11 +181,14 @@ Status Folder::Enter(Mapping& membership) const {
 }
 
 bool Folder::HasMembers() const {
+  if (BelongsToPod()) return true;
   const Fd lock = OpenRegular(LockFile(path_), O_RDONLY);
   return lock.valid() && IsLockBlocked(lock, 0, LockMode::kExclusive);
 }
 
-bool Folder::RemoveIfStale() const {
+bool Folder::RemoveIfStale() const { return !BelongsToPod() && RemoveIfNoProcesses(); }
+
+bool Folder::RemoveIfNoProcesses() const {
   const ForkBarrier barrier;
   struct stat opened {};
   const Fd lock = OpenRegular(LockFile(path_), O_RDWR, &opened);

@@ -2,6 +2,7 @@
 //
 //   NAME/lock                    share-locked by every member; a tenant without members is stale
 //   NAME/grant                   the grant without its paths, for all to read
+//   NAME/pod                     only for a pod's container, which is a member until the agent says
 //   NAME/board/                  the records of its processes
 //   NAME/private/SECRET/grant    the grant that the library obeys
 //   NAME/private/SECRET/ledger
@@ -46,11 +47,23 @@ class Folder {
   const Path& path() const { return path_; }
   Path public_grant() const { return Join(path_, "grant"); }
   Path board() const { return Join(path_, "board"); }
+  Path pod_tag() const { return Join(path_, "pod"); }
 
   // Makes the whole folder appear at once, with the caller as its first member. Without `paths` it
   // has no private/. An empty GrantPaths::ledger is filled in. Fails with error_number() EEXIST if
   // the name is taken, even by a stale tenant.
   Status Create(const Grant& grant, const GrantPaths* paths, Mapping& membership) const;
+
+  // The same for a pod's container, which stays a member with no process running. Its private grant
+  // is in home_of_pod(), which only its mounts lead to.
+  Status CreateForPod(const Grant& grant, const GrantPaths& paths, std::string_view tag) const;
+  Path home_of_pod() const { return Join(path_, "private/container"); }
+
+  // Whether the folder has a pod's tag, from root or from this user.
+  bool BelongsToPod() const;
+
+  // Removes a pod's folder, or whatever is in its place, unless a process is in it. True if gone.
+  bool RemoveForPod() const;
 
   // Keeps the tenant alive for as long as `membership` and the process live. Fails with
   // error_number() ENOENT if the tenant is gone or going.
@@ -69,6 +82,10 @@ class Folder {
   Status ChangeGrant(const Grant& grant) const;
 
  private:
+  // Gives a hidden folder the tenant's name if it was `filled`, and else removes it.
+  Status Publish(const Path& draft, Status filled) const;
+  bool RemoveIfNoProcesses() const;
+
   Path path_;
 };
 
