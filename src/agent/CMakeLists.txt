@@ -2,7 +2,15 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
-aliquot_component(agent aliquot_identity fmt::fmt-header-only Threads::Threads)
+# What the components in the subfolders build on.
+add_library(aliquot_agent_base STATIC listening_socket.cc metrics.cc stop_signal.cc)
+target_link_libraries(aliquot_agent_base PUBLIC aliquot_identity fmt::fmt-header-only
+                      Threads::Threads)
+
+aliquot_add_subdirectories(src/agent)
+
+add_library(aliquot_agent STATIC agent.cc broker.cc metrics_file.cc)
+target_link_libraries(aliquot_agent PUBLIC aliquot_agent_base)
 
 add_executable(aliquot-agent main.cc)
 target_link_libraries(aliquot-agent PRIVATE aliquot_agent CLI11::CLI11)
