@@ -41,7 +41,7 @@ conda_forge() {
 
 for_build() {
   debian g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libncurses-dev \
-    libyaml-cpp-dev libcurl4-openssl-dev libssl-dev libboost1.81-dev libgrpc++-dev \
+    libyaml-cpp-dev libcurl4-openssl-dev libssl-dev libboost-json1.81-dev libgrpc++-dev \
     libprotobuf-dev protobuf-compiler protobuf-compiler-grpc pkg-config
   conda_forge sysroot "the library will load only on this machine's glibc or a newer one" \
     sysroot_linux-64=2.17 sysroot_linux-aarch64=2.17

@@ -76,8 +76,13 @@ std::string Field::RequiredName() const {
 }
 
 std::vector<std::string> Field::Texts() const {
+  const std::span<const Member> items = Members(Value::Kind::kList);
   std::vector<std::string> texts;
-  for (const Field& item : Items()) texts.push_back(item.Text());
+  texts.reserve(items.size());
+  for (const Member& item : items) {
+    // Only an item that is refused needs its path.
+    texts.push_back(item.value.children ? Items()[texts.size()].Text() : item.value.text);
+  }
   return texts;
 }
 

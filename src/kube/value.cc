@@ -13,9 +13,14 @@ constexpr std::string_view kMergeKey = "<<";
 bool IsMerge(const Member& member) { return member.key == kMergeKey; }
 
 void RefuseRepeatedKeys(const std::vector<Member>& members) {
+  constexpr size_t kFew = 24;  // Comparing each pair of these is quicker than filling a set.
   std::set<std::string_view> keys;
+  const auto is_first = [&](const Member& member) {
+    if (members.size() > kFew) return keys.insert(member.key).second;
+    return &*std::ranges::find(members, member.key, &Member::key) == &member;
+  };
   for (const Member& member : members) {
-    if (IsMerge(member) || keys.insert(member.key).second) continue;
+    if (IsMerge(member) || is_first(member)) continue;
     throw BadInput(member.value.line,
                    "the key " + placement::Quoted(member.key) +
                        " appears twice (objects need a line of --- between them)");

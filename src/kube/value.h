@@ -1,4 +1,4 @@
-// A parsed JSON or YAML document. The codecs read this, so only json.cc and yaml.cc see a parser.
+// A parsed JSON or YAML document. The codecs read this, so only the two readers see a parser.
 #pragma once
 
 #include <cstdint>

@@ -1,0 +1,106 @@
+// Every extender request and watch event passes through here, hence Boost's parser, which does not
+// copy its input.
+#include <boost/json/basic_parser_impl.hpp>
+
+#include "kube/json.h"
+#include "placement/words.h"
+
+namespace aliquot::kube {
+namespace {
+
+using Error = boost::json::error_code;
+using Kind = Value::Kind;
+using Text = boost::json::string_view;
+
+// The names are the parser's. A text may come in parts, of which the last is no "part".
+// NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
+class Handler {
+ public:
+  static constexpr size_t max_object_size = SIZE_MAX;
+  static constexpr size_t max_array_size = SIZE_MAX;
+  static constexpr size_t max_key_size = SIZE_MAX;
+  static constexpr size_t max_string_size = SIZE_MAX;
+
+  bool on_document_begin(Error&) { return true; }
+  bool on_document_end(Error&) { return true; }
+  bool on_comment_part(Text, Error&) { return true; }
+  bool on_comment(Text, Error&) { return true; }
+  bool on_object_begin(Error&) { return Open(Kind::kMap); }
+  bool on_array_begin(Error&) { return Open(Kind::kList); }
+  bool on_object_end(size_t, Error&) { return Close(); }
+  bool on_array_end(size_t, Error&) { return Close(); }
+  bool on_key_part(Text part, size_t, Error&) { return Keep(part); }
+  bool on_string_part(Text part, size_t, Error&) { return Keep(part); }
+  bool on_number_part(Text part, Error&) { return Keep(part); }
+  bool on_key(Text text, size_t, Error&) { return Add(Kind::kString, text); }
+  bool on_string(Text text, size_t, Error&) { return Add(Kind::kString, text); }
+  bool on_int64(int64_t, Text text, Error&) { return Add(Kind::kNumber, text); }
+  bool on_uint64(uint64_t, Text text, Error&) { return Add(Kind::kNumber, text); }
+  bool on_double(double, Text text, Error&) { return Add(Kind::kNumber, text); }
+  bool on_bool(bool value, Error&) { return Add(Kind::kBoolean, value ? "true" : "false"); }
+  bool on_null(Error&) { return Add(Kind::kNull, ""); }
+
+  ValueBuilder builder;
+  int line = 0;
+
+ private:
+  bool Open(Kind kind) {
+    builder.Open(kind, line);
+    return true;
+  }
+
+  bool Close() {
+    builder.Add(builder.Close());
+    return true;
+  }
+
+  bool Keep(std::string_view part) {
+    parts_ += part;
+    return true;
+  }
+
+  bool Add(Kind kind, std::string_view last) {
+    builder.Add({kind, line, parts_.empty() ? std::string(last) : parts_.append(last)});
+    parts_.clear();
+    return true;
+  }
+
+  std::string parts_;
+};
+// NOLINTEND(readability-identifier-naming,readability-convert-member-functions-to-static)
+
+NotJson Malformed(int line, const Error& error, std::string_view rest) {
+  constexpr size_t kQuoted = 30;
+  rest = placement::Trim(rest.substr(0, kQuoted));
+  return {line, error.message() + (rest.empty() ? "" : " at " + placement::Quoted(rest))};
+}
+
+}  // namespace
+
+std::vector<Value> ParseJson(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
+  boost::json::parse_options options;
+  options.max_depth = kMaxDepth + 1;  // The builder refuses first.
+  options.allow_comments = true;
+  boost::json::basic_parser<Handler> parser(options);
+  Handler& handler = parser.handler();
+  Error error;
+  // A line at a time, which is how values learn theirs.
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(line.size());
+    ++handler.line;
+    for (;;) {
+      line.remove_prefix(parser.write_some(true, line.data(), line.size(), error));
+      if (error) throw Malformed(handler.line, error, line);
+      if (line.empty()) break;
+      parser.reset();  // Another document starts here.
+    }
+  }
+  parser.write_some(false, "", 0, error);
+  if (error) throw Malformed(handler.line, error, "");
+  return handler.builder.TakeDocuments();
+}
+
+}  // namespace aliquot::kube
