@@ -43,6 +43,18 @@ class Cluster::Trial {
     return node != nullptr ? *node : unknown_;
   }
 
+  // Visits the nodes in order. Finding several at once lets their waits for memory overlap.
+  template <typename Visit>
+  void ForEach(Names names, bool fitting, const Visit& visit) const {
+    std::array<const NodeState*, 32> found{};
+    for (size_t first = 0; first < names.size(); first += found.size()) {
+      const size_t count = std::min(found.size(), names.size() - first);
+      for (size_t next = 0; next < count; ++next) found[next] = &Node(names[first + next]);
+      for (size_t next = 0; fitting && next < count; ++next) found[next]->Prefetch();
+      for (size_t next = 0; next < count; ++next) visit(first + next, *found[next]);
+    }
+  }
+
   Fitter& fitter() { return fitter_; }
 
  private:
@@ -104,7 +116,9 @@ std::vector<Verdict> Cluster::Filter(const Request& request, Names nodes) const 
   Trial trial(*this, request);
   std::vector<Verdict> verdicts;
   verdicts.reserve(nodes.size());
-  for (const std::string& name : nodes) verdicts.push_back(trial.fitter().Judge(trial.Node(name)));
+  trial.ForEach(nodes, /*fitting=*/true, [&](size_t, const NodeState& node) {
+    verdicts.push_back(trial.fitter().Judge(node));
+  });
   return verdicts;
 }
 
@@ -116,14 +130,13 @@ std::vector<int> Cluster::Prioritize(const Request& request, Names nodes) const 
   merits.reserve(nodes.size());
   double least = std::numeric_limits<double>::max();
   double most = std::numeric_limits<double>::lowest();
-  for (size_t position = 0; position < nodes.size(); ++position) {
-    const NodeState& node = trial.Node(nodes[position]);
-    if (node.cards().empty()) continue;
+  trial.ForEach(nodes, /*fitting=*/false, [&](size_t position, const NodeState& node) {
+    if (node.cards().empty()) return;
     const double merit = Merit(node, request.node_policy);
     merits.emplace_back(position, merit);
     least = std::min(least, merit);
     most = std::max(most, merit);
-  }
+  });
   for (const auto& [position, merit] : merits) {
     scores[position] =
         merit == most ? kMaxScore

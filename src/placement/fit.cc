@@ -1,6 +1,16 @@
 #include "placement/fit.h"
 
 namespace aliquot::placement {
+namespace {
+
+std::optional<Reason> TestKind(const Room& card, bool accepted) {
+  if (!card.healthy) return Reason::kCardNotHealth;
+  if (card.cordoned) return Reason::kCardCordoned;
+  if (!accepted) return Reason::kCardTypeMismatch;
+  return std::nullopt;
+}
+
+}  // namespace
 
 Fitter::Fitter(const Request& request, const Allowance& allowance)
     : request_(request),
@@ -43,10 +53,16 @@ Verdict Fitter::Run(const NodeState& node, bool assign) {
   charged_ = {};
   shares_.assign(node.cards().size(), {});
   order_.clear();
+  bool ours = false;
+  bool accepted = false;
   for (size_t card = 0; card < node.cards().size(); ++card) {
-    if (node.cards()[card].vendor != request_.vendor) continue;
+    if (card == 0 || !node.uniform()) {
+      ours = node.cards()[card].vendor == request_.vendor;
+      accepted = ours && AcceptsKind(node.cards()[card]);
+    }
+    if (!ours) continue;
     order_.push_back(card);
-    shares_[card].unsuitable = TestKind(node.cards()[card]);
+    shares_[card].unsuitable = TestKind(node.rooms()[card], accepted);
   }
   for (const size_t container : steps_) {
     Verdict verdict = FitContainer(container, assign || container != steps_.back());
@@ -76,7 +92,7 @@ Verdict Fitter::FitContainer(size_t container, bool choice_matters) {
   for (const size_t card : picks) {
     Share& share = shares_[card];
     charged_ += Cost(card, ask);
-    share.now += ask.On(node_->cards()[card]);
+    share.now += Wanted(card, ask);
     share.peak = Max(share.peak, share.now);
   }
   return {};
@@ -87,16 +103,16 @@ void Fitter::RewindTo(size_t init_container) {
   for (size_t container = 0; container < init_container; ++container) {
     const Ask& ask = request_.containers[container];
     if (ask.role != Role::kSidecar) continue;
-    for (const size_t card : picks_[container]) shares_[card].now += ask.On(node_->cards()[card]);
+    for (const size_t card : picks_[container]) shares_[card].now += Wanted(card, ask);
   }
 }
 
 void Fitter::SortCards() {
   using Key = CardPolicy::Key;
-  const std::vector<Card>& cards = node_->cards();
+  const std::vector<Room>& cards = node_->rooms();
   for (const size_t card : order_) {
     shares_[card].fullness =
-        Fullness(node_->booked()[card] + shares_[card].now, cards[card].capacity, request_.weights);
+        Fullness(cards[card].booked + shares_[card].now, cards[card].capacity, request_.weights);
   }
   std::sort(order_.begin(), order_.end(), [&](size_t left, size_t right) {
     for (const Key key : request_.card_policy.keys) {
@@ -112,7 +128,7 @@ void Fitter::SortCards() {
 }
 
 Verdict Fitter::Pick(const Ask& ask, bool held_only, std::vector<size_t>& picks) const {
-  const std::vector<Card>& cards = node_->cards();
+  const std::vector<Room>& cards = node_->rooms();
   Verdict verdict{.outcome = Verdict::Outcome::kCardsRefused,
                   .cards = static_cast<uint16_t>(order_.size())};
   Load picked;
@@ -143,7 +159,7 @@ Verdict Fitter::Pick(const Ask& ask, bool held_only, std::vector<size_t>& picks)
 
 // `picks` already holds cards that would do, so this changes the choice but never the verdict.
 void Fitter::PickByLinks(const Ask& ask, bool held_only, std::vector<size_t>& picks) {
-  const std::vector<Card>& cards = node_->cards();
+  const std::vector<Room>& cards = node_->rooms();
   candidates_.clear();
   for (const size_t card : order_) {
     if (held_only && shares_[card].peak.slots == 0) continue;
@@ -167,24 +183,23 @@ void Fitter::PickByLinks(const Ask& ask, bool held_only, std::vector<size_t>& pi
   }
 }
 
-std::optional<Reason> Fitter::TestKind(const Card& card) {
-  if (!card.healthy) return Reason::kCardNotHealth;
-  if (card.cordoned) return Reason::kCardCordoned;
-  if (!filters_kind_) return std::nullopt;
+bool Fitter::AcceptsKind(const Card& card) {
+  if (!filters_kind_) return true;
   if (!last_kind_ || last_kind_->mode != card.mode || last_kind_->type != card.type) {
     last_kind_ = {card.type, card.mode, request_.filter.AcceptsKind(card)};
   }
-  if (!last_kind_->accepted) return Reason::kCardTypeMismatch;
-  return std::nullopt;
+  return last_kind_->accepted;
 }
 
 // `picked` is the cost of the cards that this container has picked so far.
 std::optional<Reason> Fitter::TestRoom(size_t card, const Ask& ask, const Load& picked) const {
-  const Card& tested = node_->cards()[card];
+  const Room& tested = node_->rooms()[card];
   const Load& capacity = tested.capacity;
-  const Load used = node_->booked()[card] + shares_[card].now;
-  const Load wanted = ask.On(tested);
-  if (filters_uuid_ && !request_.filter.AcceptsUuid(tested)) return Reason::kCardUuidMismatch;
+  const Load used = tested.booked + shares_[card].now;
+  const Load wanted = ask.On(capacity);
+  if (filters_uuid_ && !request_.filter.AcceptsUuid(node_->cards()[card])) {
+    return Reason::kCardUuidMismatch;
+  }
   if (used.slots >= capacity.slots) return Reason::kCardTimeSlicingExhausted;
   if (request_.card_policy.mutex && used.slots > 0) return Reason::kExclusiveDeviceAllocateConflict;
   if (limited_ && !allowance_.Covers(charged_ + picked + Cost(card, ask))) {
@@ -206,7 +221,7 @@ std::optional<Reason> Fitter::TestRoom(size_t card, const Ask& ask, const Load& 
 
 Load Fitter::Cost(size_t card, const Ask& ask) const {
   const Share& share = shares_[card];
-  return Max(share.peak, share.now + ask.On(node_->cards()[card])) - share.peak;
+  return Max(share.peak, share.now + Wanted(card, ask)) - share.peak;
 }
 
 }  // namespace aliquot::placement

@@ -45,9 +45,10 @@ class Fitter {
   void SortCards();
   Verdict Pick(const Ask& ask, bool held_only, std::vector<size_t>& picks) const;
   void PickByLinks(const Ask& ask, bool held_only, std::vector<size_t>& picks);
-  std::optional<Reason> TestKind(const Card& card);
+  bool AcceptsKind(const Card& card);
   std::optional<Reason> TestRoom(size_t card, const Ask& ask, const Load& picked) const;
   Load Cost(size_t card, const Ask& ask) const;
+  Load Wanted(size_t card, const Ask& ask) const { return ask.On(node_->rooms()[card].capacity); }
 
   const Request& request_;
   const Allowance allowance_;

@@ -46,7 +46,6 @@ constexpr const char* ToString(Mode mode) {
   return mode == Mode::kMig ? "mig" : "mps";
 }
 
-// What every fit reads comes first, to keep it within few cache lines.
 struct Card {
   Load capacity;  // After scaling.
   int index = 0;

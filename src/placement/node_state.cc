@@ -19,6 +19,10 @@ void NodeState::SetInventory(Inventory inventory) {
   std::sort(cards_.begin(), cards_.end(), [](const Card& left, const Card& right) {
     return left.index != right.index ? left.index < right.index : left.uuid < right.uuid;
   });
+  uniform_ = std::ranges::all_of(cards_, [&](const Card& card) {
+    const Card& first = cards_.front();
+    return card.vendor == first.vendor && card.type == first.type && card.mode == first.mode;
+  });
   links_.clear();
   if (!inventory.links.empty()) {
     for (const Card& from : cards_) {
@@ -31,6 +35,13 @@ void NodeState::SetInventory(Inventory inventory) {
   Refresh();
 }
 
+void NodeState::Prefetch() const {
+  if (cards_.empty()) return;
+  __builtin_prefetch(&cards_.front().vendor);
+  __builtin_prefetch(&cards_.front().vendor + 1);
+  for (const Room& room : rooms_) __builtin_prefetch(&room);
+}
+
 void NodeState::Apply(const Charges& charges, bool add) {
   for (const auto& [uuid, load] : charges) {
     if ((charges_[uuid] += add ? load : Load{} - load) == Load{}) charges_.erase(uuid);
@@ -41,12 +52,14 @@ void NodeState::Apply(const Charges& charges, bool add) {
 void NodeState::Refresh() {
   Load booked;
   Load capacity;
-  booked_.resize(cards_.size());
-  for (size_t card = 0; card < cards_.size(); ++card) {
-    const auto found = charges_.find(cards_[card].uuid);
-    booked_[card] = found == charges_.end() ? Load{} : found->second;
-    booked += booked_[card];
-    capacity += cards_[card].capacity;
+  rooms_.clear();
+  rooms_.reserve(cards_.size());
+  for (const Card& card : cards_) {
+    const auto found = charges_.find(card.uuid);
+    rooms_.push_back({card.capacity, found == charges_.end() ? Load{} : found->second, card.numa,
+                      card.mode, card.healthy, card.cordoned});
+    booked += rooms_.back().booked;
+    capacity += card.capacity;
   }
   fullness_ = Fullness(booked, capacity);
 }

@@ -6,6 +6,17 @@
 
 namespace aliquot::placement {
 
+// What fitting reads of a card. A large cluster's cards do not fit the processor's caches, so the
+// time to filter it goes by the size of this.
+struct Room {
+  Load capacity;
+  Load booked;
+  int numa = 0;
+  Mode mode = Mode::kShared;
+  bool healthy = true;
+  bool cordoned = false;
+};
+
 class NodeState {
  public:
   void SetInventory(Inventory inventory);
@@ -15,7 +26,13 @@ class NodeState {
 
   // In order of index. The other accessors take positions in this list.
   const std::vector<Card>& cards() const { return cards_; }
-  const std::vector<Load>& booked() const { return booked_; }
+  const std::vector<Room>& rooms() const { return rooms_; }
+
+  // Whether all cards have the same vendor, type and mode.
+  bool uniform() const { return uniform_; }
+
+  // Starts to load what fitting will read.
+  void Prefetch() const;
 
   // 0 unless both cards report the same score.
   int64_t Link(size_t from, size_t to) const {
@@ -32,8 +49,9 @@ class NodeState {
   void Refresh();
 
   std::vector<Card> cards_;
-  std::vector<Load> booked_;
+  std::vector<Room> rooms_;
   double fullness_ = 0;
+  bool uniform_ = true;
   std::vector<int64_t> links_;
   Charges charges_;
 };

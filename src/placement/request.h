@@ -16,10 +16,11 @@ struct Ask {
   int64_t priority = 1;
 
   // The memory is never 0, which would mean no limit to the library.
-  Load On(const Card& card) const {
-    const int64_t part = std::max<int64_t>(card.capacity.memory * memory_percent / 100, 1);
-    return {1, memory > 0 ? memory : part, cores};
+  Load On(const Load& capacity) const {
+    if (memory > 0) return {1, memory, cores};
+    return {1, std::max<int64_t>(capacity.memory * memory_percent / 100, 1), cores};
   }
+  Load On(const Card& card) const { return On(card.capacity); }
 };
 
 struct Request {

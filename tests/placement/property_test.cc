@@ -29,7 +29,7 @@ class History {
       const std::vector<Card>& cards = reference_.nodes[name].cards;
       ASSERT_EQ(node == nullptr ? 0 : node->cards().size(), cards.size());
       for (size_t card = 0; card < cards.size(); ++card) {
-        ASSERT_TRUE(node->booked()[card] == reference_.Booked(name, node->cards()[card]));
+        ASSERT_TRUE(node->rooms()[card].booked == reference_.Booked(name, node->cards()[card]));
       }
     }
   }

@@ -237,11 +237,11 @@ TEST_F(OneNode, SidecarsAddUpAndInitCountsAtItsPeak) {
   EXPECT_EQ(Place(PodOf({sidecar, Asking("gpumem=800")})), "1/1 CardInsufficientMemory");
   EXPECT_EQ(Place(PodOf({sidecar, init, Asking("")})), "1/1 CardInsufficientMemory");
   ASSERT_EQ(Place(PodOf({init, sidecar, Asking("gpumem=100")})), "0 0 0");
-  EXPECT_TRUE((cluster_.FindNode("n")->booked()[0] == Load{2, 800, 0}));
+  EXPECT_TRUE((cluster_.FindNode("n")->rooms()[0].booked == Load{2, 800, 0}));
   Booking booking = *cluster_.FindBooking("3");
   booking.init_done = true;
   cluster_.Book(booking);
-  EXPECT_TRUE((cluster_.FindNode("n")->booked()[0] == Load{2, 400, 0}));
+  EXPECT_TRUE((cluster_.FindNode("n")->rooms()[0].booked == Load{2, 400, 0}));
 }
 
 TEST_F(OneNode, EveryQuotaCountsEveryCard) {
