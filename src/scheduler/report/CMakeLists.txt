@@ -1,0 +1,1 @@
+aliquot_component(report aliquot_http aliquot_kube aliquot_metrics)
