@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for one job: setup.sh build|test|lint. `setup.sh where` prints the
+# Installs what is missing for one job: setup.sh build|test|e2e|lint. `setup.sh where` prints the
 # folder that holds the conda-forge packages (ALIQUOT_TOOLS overrides it).
 set -euo pipefail
 
@@ -21,6 +21,24 @@ debian() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# debian_unpacked NAME PACKAGE...: unpacked and not installed, so that no system daemon is started.
+debian_unpacked() {
+  local prefix=$tools/$1 package as_root=()
+  shift
+  [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]] || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "setup: unpacking $* in $prefix"
+  rm -rf "$prefix"
+  mkdir -p "$prefix"
+  "${as_root[@]}" apt-get update -qq
+  (cd "$prefix" && apt-get download -qq -o APT::Sandbox::User=root "$@")
+  for package in "$prefix"/*.deb; do
+    dpkg -x "$package" "$prefix"
+    rm "$package"
+  done
+  echo "$*" >"$prefix/.packages"
 }
 
 # conda_forge NAME WHAT_IS_LOST_WITHOUT_IT ARGUMENT...
@@ -59,6 +77,12 @@ for_test() {
     kubernetes-{server,node,client}=1.34 kubernetes-helm etcd
 }
 
+for_e2e() {
+  for_test
+  debian_unpacked containers containerd containernetworking-plugins busybox-static
+  debian_unpacked prometheus prometheus
+}
+
 for_lint() {
   for_test
   debian clang-format shellcheck mypy git
@@ -68,10 +92,10 @@ for_lint() {
 }
 
 case ${1:-} in
-  build | test | lint) "for_$1" ;;
+  build | test | e2e | lint) "for_$1" ;;
   where) echo "$tools" ;;
   *)
-    echo "usage: $0 build|test|lint|where" >&2
+    echo "usage: $0 build|test|e2e|lint|where" >&2
     exit 2
     ;;
 esac
