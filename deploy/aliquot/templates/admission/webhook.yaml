@@ -1,0 +1,72 @@
+{{- $webhook := .Values.scheduler.admissionWebhook }}
+{{- if $webhook.enabled }}
+{{- $amounts := include "aliquot.resources" . | fromJsonArray | initial | toJson }}
+{{- $asks := list }}
+{{- range list "limits" "requests" }}
+{{- $asks = append $asks (printf "has(c.resources.%[1]s) && %[2]s.exists(r, r in c.resources.%[1]s && string(c.resources.%[1]s[r]) != '0')" . $amounts) }}
+{{- end }}
+{{- $containers := "(has(object.spec.containers) ? object.spec.containers : []) + (has(object.spec.initContainers) ? object.spec.initContainers : [])" }}
+{{- $wantsGpu := printf "(%s).exists(c, has(c.resources) && (%s))" $containers (join " || " $asks) }}
+{{- $entries := list
+  (dict "name" "gpu" "policy" $webhook.failurePolicy "seconds" 10 "when" $wantsGpu)
+  (dict "name" "other" "policy" "Ignore" "seconds" 3 "when" (print "request.operation != 'CREATE' || !" $wantsGpu)) }}
+{{- $annotations := deepCopy $webhook.annotations }}
+{{- if .Values.scheduler.certManager.enabled }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace (include "aliquot.scheduler" .)) }}
+{{- end }}
+# Each pod matches one entry. GPU pods wait for the webhook, and all others pass without it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ include "aliquot.webhook" . }}
+  labels: {{- include "aliquot.labels" (list $ "scheduler") | nindent 4 }}
+  {{- with $annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+webhooks:
+  {{- range $entries }}
+  - name: {{ .name }}.aliquot.io
+    failurePolicy: {{ .policy }}
+    timeoutSeconds: {{ .seconds }}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # A later webhook may add a container.
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+      {{- if eq .name "other" }}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: Namespaced}
+      {{- end }}
+    clientConfig:
+      {{- with $webhook.caBundle }}
+      caBundle: {{ b64enc . }}
+      {{- end }}
+      {{- if $webhook.customURL.enabled }}
+      url: {{ printf "https://%s:%d%s" $webhook.customURL.host (int64 $webhook.customURL.port) $webhook.customURL.path | quote }}
+      {{- else }}
+      service:
+        name: {{ include "aliquot.scheduler" $ }}
+        namespace: {{ $.Release.Namespace | quote }}
+        port: {{ int64 $.Values.scheduler.service.httpPort }}
+        path: /webhook
+      {{- end }}
+    namespaceSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+        {{- with $webhook.whitelistNamespaces }}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson . }}}
+        {{- end }}
+    {{- if $webhook.podOptOut }}
+    objectSelector:
+      matchExpressions:
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    {{- end }}
+    matchConditions:
+      - name: not-part-of-aliquot
+        expression: >-
+          !(request.namespace == '{{ $.Release.Namespace }}' && has(object.spec.serviceAccountName) &&
+          object.spec.serviceAccountName in ['{{ include "aliquot.scheduler" $ }}', '{{ include "aliquot.agent" $ }}'])
+      - name: {{ .name }}-pods
+        expression: {{ .when | quote }}
+  {{- end }}
+{{- end }}

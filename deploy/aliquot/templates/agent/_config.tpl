@@ -1,0 +1,60 @@
+{{- define "aliquot.nodeConfig" -}}
+{{ .Values.devicePlugin.nodeConfiguration.config | default "{\"nodeconfig\": []}" }}
+{{- end }}
+
+{{- define "aliquot.driverRoot" -}}
+{{- if not .Values.simulate }}{{ .Values.devicePlugin.nvidiaDriverRoot }}{{ end }}
+{{- end }}
+
+{{/*
+The host's folders that the agent writes, by volume name. The agent gives these paths to the
+kubelet, so each is mounted where the host has it.
+*/}}
+{{- define "aliquot.hostFolders" -}}
+library: {{ print .Values.global.gpuHookPath "/aliquot" | clean | quote }}
+state: {{ clean .Values.devicePlugin.stateDir | quote }}
+runtime: {{ clean .Values.devicePlugin.runtimeDir | quote }}
+broker: /run/aliquot/broker
+{{- end }}
+
+{{- define "aliquot.agentArgs" -}}
+{{- $plugin := .Values.devicePlugin -}}
+- --device-plugin
+- --config-file=/config/device-config.yaml
+- --node-config-file=/node-config/config.json
+- --kubelet-dir=/var/lib/kubelet
+- {{ print "--hook-path=" (clean .Values.global.gpuHookPath) | quote }}
+- {{ print "--state-dir=" (clean $plugin.stateDir) | quote }}
+- {{ print "--runtime-dir=" (clean $plugin.runtimeDir) | quote }}
+- --health-bind=:9393
+- --metrics-bind-address=:9394
+- --drain-timeout={{ int64 $plugin.drainSeconds }}
+- --mig-strategy={{ $plugin.migStrategy }}
+- --device-list-strategy={{ $plugin.deviceListStrategy }}
+- {{ ternary "--broker" "--no-broker" $plugin.broker }}
+{{- with .Values.simulate }}
+- --simulate={{ . }}
+{{- end }}
+{{- with include "aliquot.driverRoot" . }}
+- {{ print "--nvidia-driver-root=" . | quote }}
+- --driver-root-ctr-path=/driver-root
+{{- end }}
+{{- if and $plugin.passDeviceSpecsEnabled (not .Values.simulate) }}
+- --pass-device-specs
+{{- end }}
+{{- with .Values.enforcement.unenforcedNamespaces }}
+- --unenforced-namespaces={{ join "," . }}
+{{- end }}
+{{- if .Values.enforcement.allowDisableControl }}
+- --allow-disable-control
+{{- end }}
+{{- if .Values.besideHami.enabled }}
+- --beside-hami
+{{- end }}
+{{- if .Values.legacyMetrics }}
+- --legacy-metrics
+{{- end }}
+{{- range $plugin.extraArgs }}
+- {{ . | quote }}
+{{- end }}
+{{- end }}

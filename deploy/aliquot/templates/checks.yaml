@@ -1,0 +1,40 @@
+{{/* Values that contradict each other. values.schema.json checks each one alone. */}}
+{{- $scheduler := .Values.scheduler }}
+{{- $plugin := .Values.devicePlugin }}
+
+{{- if and (gt (int $scheduler.replicas) 1) (not (and $scheduler.leaderElect $scheduler.kubeScheduler.enabled)) }}
+{{- fail "scheduler.replicas must be 1 without scheduler.leaderElect or scheduler.kubeScheduler.enabled: two schedulers could book the same memory" }}
+{{- end }}
+
+{{- if not (or $scheduler.kubeScheduler.enabled $scheduler.clientCAConfigMap) }}
+{{- fail "scheduler.kubeScheduler.enabled=false needs scheduler.clientCAConfigMap: your kube-scheduler must show a certificate to bind pods" }}
+{{- end }}
+
+{{- if and $scheduler.admissionWebhook.caBundle (ne (include "aliquot.issuer" .) "administrator") }}
+{{- fail "scheduler.admissionWebhook.caBundle would be overwritten: turn off scheduler.patch.enabled and scheduler.certManager.enabled" }}
+{{- end }}
+
+{{- if and $scheduler.kubeScheduler.enabled (eq .Values.schedulerName "default-scheduler") }}
+{{- fail "schedulerName cannot be default-scheduler, which is the cluster's own" }}
+{{- end }}
+
+{{- if .Values.besideHami.enabled }}
+{{- if not .Values.besideHami.nodeSelector }}
+{{- fail "besideHami.enabled needs besideHami.nodeSelector: the labels of the nodes that have moved" }}
+{{- end }}
+{{- if eq .Values.schedulerName "hami-scheduler" }}
+{{- fail "schedulerName cannot be hami-scheduler while besideHami.enabled: HAMi still answers to it" }}
+{{- end }}
+{{- end }}
+
+{{- if and $plugin.createRuntimeClass (not $plugin.runtimeClassName) }}
+{{- fail "devicePlugin.createRuntimeClass needs devicePlugin.runtimeClassName" }}
+{{- end }}
+
+{{- if and $plugin.libPath (ne (dir (clean $plugin.libPath)) (clean .Values.global.gpuHookPath)) }}
+{{- fail (printf "devicePlugin.libPath must be directly under global.gpuHookPath: set that to %s" (dir (clean $plugin.libPath))) }}
+{{- end }}
+
+{{- with $plugin.nodeConfiguration.config }}
+{{- with (fromJson .).Error }}{{ fail (print "devicePlugin.nodeConfiguration.config: " .) }}{{ end }}
+{{- end }}

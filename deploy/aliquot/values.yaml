@@ -1,0 +1,170 @@
+# docs/configuration.md describes each value. Those that HAMi's chart also has keep its names.
+
+# Gives each selected node simulated cards, such as 2x24GiB, in place of real ones.
+simulate: ""
+
+image:
+  registry: localhost
+  repository: aliquot
+  tag: "" # The chart's appVersion.
+  pullPolicy: IfNotPresent
+
+global:
+  imageRegistry: "" # For both images.
+  imageTag: ""
+  imagePullSecrets: []
+  gpuHookPath: /usr/local
+
+schedulerName: aliquot-scheduler
+resourceName: nvidia.com/gpu
+resourceMem: nvidia.com/gpumem
+resourceMemPercentage: nvidia.com/gpumem-percentage
+resourceCores: nvidia.com/gpucores
+resourcePriority: nvidia.com/priority
+legacyMetrics: false
+
+enforcement:
+  unenforcedNamespaces: []
+  allowDisableControl: false
+  infrastructureNamespaces: [kube-system, gpu-operator, nvidia-gpu-operator]
+
+admissionPolicy:
+  enabled: true
+  trustedUsers: []
+
+# Serves one pool of nodes while HAMi serves the rest (docs/migration.md).
+besideHami:
+  enabled: false
+  nodeSelector: {}
+  users:
+    - system:serviceaccount:kube-system:hami-scheduler
+    - system:serviceaccount:kube-system:hami-device-plugin
+
+device-config:
+  content: "" # Replaces the whole of device-config.yaml.
+
+devices:
+  nvidia:
+    gpuCorePolicy: default
+    libCudaLogLevel: null
+    defaultMemory: 0
+    defaultCores: 0
+    defaultGPUNum: 1
+    memoryFactor: 1
+  ascend:
+    enabled: false
+  iluvatar:
+    enabled: false
+
+scheduler:
+  replicas: 2
+  leaderElect: true
+  defaultSchedulerPolicy:
+    nodeSchedulerPolicy: binpack
+    gpuSchedulerPolicy: spread
+  overwriteEnv: false
+  forceOverwriteDefaultScheduler: true
+  nodeLabelSelector: {}
+  requireAgent: true
+  clientCAConfigMap: ""
+  kubeScheduler:
+    enabled: true
+    image:
+      registry: registry.k8s.io
+      repository: kube-scheduler
+      tag: "" # The cluster's version, without a vendor's suffix.
+      pullPolicy: IfNotPresent
+    qps: 500
+    burst: 1000
+    percentageOfNodesToScore: 100
+    extenderWeight: 1
+    extraArgs: []
+    resources:
+      requests: {cpu: 100m, memory: 128Mi}
+  extender:
+    extraArgs: []
+    resources:
+      requests: {cpu: 100m, memory: 64Mi}
+  admissionWebhook:
+    enabled: true
+    failurePolicy: Fail # For GPU pods. Other pods are never refused for want of the webhook.
+    whitelistNamespaces: []
+    podOptOut: true
+    annotations: {}
+    caBundle: ""
+    customURL:
+      enabled: false
+      host: 127.0.0.1
+      port: 31998
+      path: /webhook
+  patch:
+    enabled: true # The scheduler makes and renews its own certificate.
+  certManager:
+    enabled: false
+  service:
+    type: ClusterIP
+    httpPort: 443
+    schedulerPort: 31998
+    monitorPort: 31993
+  priorityClassName: system-cluster-critical
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podAnnotations: {}
+
+devicePlugin:
+  enabled: true
+  broker: true
+  deviceSplitCount: 10
+  deviceMemoryScaling: 1
+  deviceCoreScaling: 1
+  preConfiguredDeviceMemory: 0
+  enableNumaTopology: false
+  disablecorelimit: false
+  migStrategy: none
+  deviceListStrategy: envvar
+  passDeviceSpecsEnabled: false
+  runtimeClassName: ""
+  createRuntimeClass: false
+  nodeConfiguration:
+    config: ""
+    externalConfigName: ""
+  nvidiaDriverRoot: ""
+  pluginPath: /var/lib/kubelet/device-plugins
+  podResourcesPath: "" # Beside pluginPath.
+  libPath: ""
+  stateDir: /var/lib/aliquot
+  runtimeDir: /dev/shm/aliquot
+  drainSeconds: 20
+  extraArgs: []
+  extraEnvs: []
+  service:
+    type: ClusterIP
+    httpPort: 31992
+  nvidiaNodeSelector:
+    gpu: "on"
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  affinity: {}
+  podAnnotations: {}
+  priorityClassName: system-node-critical
+  updateStrategy:
+    type: RollingUpdate # With no maxSurge: a node has room for one agent.
+  securityContext:
+    privileged: true
+    readOnlyRootFilesystem: true
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+
+# ServiceMonitors and alerts, for the Prometheus Operator.
+prometheus:
+  enabled: false
+  interval: 15s
+  labels: {}
+  alerts: true
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"

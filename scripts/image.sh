@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# image.sh [ARCHIVE [NAME]]: packs build/ (or $ALIQUOT_BUILD) and the system libraries that it needs
+# into an OCI archive, with no daemon and no registry. Equal inputs give equal bytes.
+set -euo pipefail
+
+source_root=$(realpath "$(dirname "$0")/..")
+build=${ALIQUOT_BUILD:-$source_root/build}
+version=$(sed -n 's/^appVersion: //p' "$source_root/deploy/aliquot/Chart.yaml")
+archive=${1:-$build/aliquot-image.tar}
+name=${2:-localhost/aliquot:$version}
+contents=(bin/aliquot bin/aliquot-agent bin/aliquot-scheduler lib/libaliquot.so
+  lib/aliquot/sim/libcuda.so.1 lib/aliquot/sim/libnvidia-ml.so.1)
+
+die() {
+  echo "image.sh: $*" >&2
+  exit 1
+}
+
+[[ $# -le 2 && $archive != -* ]] || die "usage: $0 [ARCHIVE [REGISTRY/NAME:TAG]]"
+[[ $name =~ ^[a-z0-9][a-z0-9._:-]*(/[a-z0-9][a-z0-9._-]*)+:[A-Za-z0-9_][A-Za-z0-9._-]*$ ]] ||
+  die "'$name' is not of the form REGISTRY/NAME:TAG"
+for file in "${contents[@]}"; do
+  [[ -f $build/$file ]] || die "$build/$file is missing: run 'make build'"
+done
+case $(uname -m) in
+  x86_64) architecture=amd64 ;;
+  aarch64) architecture=arm64 ;;
+  *) die "no image can be made on $(uname -m)" ;;
+esac
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/root
+layout=$work/layout
+
+# The libraries that our files link to, and those that NVIDIA's will once the runtime adds them.
+system_libraries() {
+  local linked libc
+  linked=$(cd "$build" && ldd "${contents[@]}")
+  ! grep 'not found' <<<"$linked" >&2 || die "a library is missing on this machine"
+  linked=$(grep -oP '(=> |^\t)\K/\S+' <<<"$linked" | sort -u)
+  libc=$(grep -m 1 '/libc\.so\.6$' <<<"$linked")
+  printf '%s\n' "$linked" "${libc%/*}"/lib{dl.so.2,m.so.6,pthread.so.0,rt.so.1} | sort -u
+}
+
+# The copyright files of the Debian packages that these files come from.
+notices() {
+  command -v dpkg-query >/dev/null || return 0
+  { dpkg-query -S "$@" "${@/#//usr}" 2>/dev/null || true; } |
+    sed -n 's|^\([a-z0-9.+-]*\):.*|/usr/share/doc/\1/copyright|p' | sort -u
+}
+
+fill_root() {
+  local file libraries
+  mkdir -p "$root"/{etc,usr/bin,usr/lib,usr/lib64}
+  for file in bin lib lib64; do ln -s "usr/$file" "$root/$file"; done
+  for file in "${contents[@]}"; do install -D "$build/$file" "$root/opt/aliquot/$file"; done
+  install -m 644 "$source_root/LICENSE" "$root/opt/aliquot/LICENSE"
+  system_libraries >"$work/libraries"
+  mapfile -t libraries <"$work/libraries"
+  for file in "${libraries[@]}"; do install -D "$file" "$root$file"; done
+  # `aliquot top` needs terminfo. NVIDIA's runtime picks its library folder by debian_version.
+  for file in /lib/terminfo/x/xterm{,-256color} /etc/debian_version $(notices "${libraries[@]}"); do
+    [[ ! -f $file ]] || install -D -m 644 "$file" "$root$file"
+  done
+  chmod -R u=rwX,go=rX "$root"
+  install -d -m 1777 "$root/tmp"
+}
+
+pack() { tar --sort=name --mtime="@${SOURCE_DATE_EPOCH:-0}" --owner=0 --group=0 --numeric-owner -c "$@"; }
+
+# store NAME: keeps standard input as a blob, and notes its digest and size under NAME.
+declare -A digest size
+store() {
+  cat >"$work/blob"
+  digest[$1]=$(sha256sum <"$work/blob" | cut -d ' ' -f 1)
+  size[$1]=$(stat -c %s "$work/blob")
+  mv "$work/blob" "$layout/blobs/sha256/${digest[$1]}"
+}
+
+# descriptor NAME TYPE: the members of a JSON object that points at a blob.
+descriptor() {
+  printf '"mediaType": "application/vnd.oci.image.%s", "digest": "sha256:%s", "size": %s' \
+    "$2" "${digest[$1]}" "${size[$1]}"
+}
+
+umask 022
+fill_root
+mkdir -p "$layout/blobs/sha256"
+pack -C "$root" -f "$work/layer" .
+store layer <"$work/layer"
+store config <<EOT
+{"architecture": "$architecture", "os": "linux",
+ "config": {"Env": ["PATH=/opt/aliquot/bin:/usr/bin"], "Cmd": ["aliquot", "--help"]},
+ "rootfs": {"type": "layers", "diff_ids": ["sha256:${digest[layer]}"]}}
+EOT
+store manifest <<EOT
+{"schemaVersion": 2, "mediaType": "application/vnd.oci.image.manifest.v1+json",
+ "config": {$(descriptor config config.v1+json)},
+ "layers": [{$(descriptor layer layer.v1.tar)}]}
+EOT
+cat >"$layout/index.json" <<EOT
+{"schemaVersion": 2, "manifests": [{$(descriptor manifest manifest.v1+json),
+ "annotations": {"io.containerd.image.name": "$name", "org.opencontainers.image.ref.name": "$name"}}]}
+EOT
+echo '{"imageLayoutVersion": "1.0.0"}' >"$layout/oci-layout"
+# For versions of `docker load` that do not read the OCI index.
+cat >"$layout/manifest.json" <<EOT
+[{"Config": "blobs/sha256/${digest[config]}", "RepoTags": ["$name"],
+  "Layers": ["blobs/sha256/${digest[layer]}"]}]
+EOT
+pack -C "$layout" -f - blobs index.json manifest.json oci-layout >"$archive"
+echo "$name is in $archive"
