@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "agent/cards/snapshot.h"
+#include "agent/cards/usage.h"
 #include "agent/settings/settings.h"
 #include "core/clock.h"
 
@@ -59,6 +60,9 @@ class Watcher {
   // Has the watcher close NVML and keep away from it, so that the driver can be unloaded. An empty
   // `reason` takes it again.
   void LetGo(const std::string& reason);
+
+  // Asks the driver now. None if it is not open, or has not answered within `patience`.
+  std::optional<Usage> Measure(Nanos patience = kSecond) const;
 
   // Calls `use` with NVML, which stays open meanwhile. False, with no call, if it is not open.
   // Keep nothing of it afterwards, not even handles.
