@@ -12,10 +12,13 @@ namespace {
 using placement::Card;
 using placement::kMaxAmount;
 using placement::Mode;
+using placement::Profile;
 using placement::Slice;
+using placement::Span;
 using placement::Split;
 
 constexpr int64_t kMaxIndex = 1'000'000;
+constexpr size_t kMaxProfiles = 32;
 
 [[noreturn]] void Fail(const std::string& key, const std::string& problem) {
   throw BadInput(0, key + ": " + problem);
@@ -60,6 +63,54 @@ Mode DecodeMode(const Field& field) {
   field.Fail(placement::Quoted(text) + " must be hami-core, mig or mps");
 }
 
+Span DecodeSpan(const Field& item) {
+  const int64_t start = item["start"].Integer(0, placement::kMaxSegments - 1);
+  if (!item["size"].present()) item["size"].Fail("is missing");
+  const int64_t size = item["size"].Integer(1, placement::kMaxSegments - start);
+  return {static_cast<int>(start), static_cast<int>(size)};
+}
+
+Value EncodeSpan(const Span& span) {
+  return Value::Map({{"start", Value::Number(span.start)}, {"size", Value::Number(span.size)}});
+}
+
+std::vector<Field> AtMost(size_t most, const Field& list) {
+  std::vector<Field> items = list.Items();
+  if (items.size() > most) list.Fail("has more than " + std::to_string(most) + " items");
+  return items;
+}
+
+std::vector<Profile> DecodeProfiles(const Field& list) {
+  std::vector<Profile> profiles;
+  for (const Field& item : AtMost(kMaxProfiles, list)) {
+    Profile profile{item["name"].RequiredName(),
+                    item["memoryMB"].Integer(0, kMaxAmount),
+                    item["core"].Integer(0, 100),
+                    item["sliceCount"].Integer(0, placement::kMaxSegments),
+                    {}};
+    if (profile.memory == 0) item["memoryMB"].Fail("must be above 0");
+    for (const Field& span : AtMost(placement::kMaxSegments, item["placements"])) {
+      profile.placements.push_back(DecodeSpan(span));
+    }
+    profiles.push_back(std::move(profile));
+  }
+  return profiles;
+}
+
+Value EncodeProfiles(const std::vector<Profile>& profiles) {
+  std::vector<Value> items;
+  for (const Profile& profile : profiles) {
+    std::vector<Value> spans;
+    std::ranges::transform(profile.placements, std::back_inserter(spans), EncodeSpan);
+    items.push_back(Value::Map({{"name", Value::String(profile.name)},
+                                {"memoryMB", Value::Number(profile.memory)},
+                                {"core", Value::Number(profile.cores)},
+                                {"sliceCount", Value::Number(profile.compute_slices)},
+                                {"placements", Value::List(spans)}}));
+  }
+  return Value::List(items);
+}
+
 Card DecodeCard(const Field& item, const std::string& vendor) {
   Card card;
   card.uuid = item["id"].RequiredName();
@@ -74,6 +125,7 @@ Card DecodeCard(const Field& item, const std::string& vendor) {
   card.healthy = item["health"].Boolean();
   card.vendor = vendor;
   card.type = item["type"].Text();
+  card.profiles = DecodeProfiles(item["migProfiles"]);
   return card;
 }
 
@@ -83,7 +135,9 @@ std::vector<Slice> DecodeEntry(std::string_view entry) {
   for (const Field& item : Field(records, kAllocatedKey).Items()) {
     // Some releases of HAMi write ",,0,0:" for a container without cards.
     if (item["id"].Text().empty() && item["memory"].Text() == "0") continue;
-    slices.push_back({item["id"].RequiredName(), item["type"].Text(),
+    // Up to 2.9, HAMi named a MIG instance UUID[GEOMETRY-SLOT], which does not say where it lies.
+    const std::string id = item["id"].RequiredName();
+    slices.push_back({id.substr(0, id.find('[', 1)), item["type"].Text(),
                       item["memory"].Integer(0, kMaxAmount), item["cores"].Integer(0, kMaxAmount)});
   }
   return slices;
@@ -128,6 +182,7 @@ std::string EncodeCards(const std::vector<Card>& cards) {
       return value.kind == Value::Kind::kString ? value.text.empty()
                                                 : value.text == "0" || value.text == "false";
     });
+    if (!card.profiles.empty()) members.push_back({"migProfiles", EncodeProfiles(card.profiles)});
     items.push_back(Value::Map(std::move(members)));
   }
   return ToJson(Value::List(items));
@@ -201,6 +256,44 @@ std::string EncodeSlices(const std::vector<placement::ContainerSlices>& containe
     text += ';';
   }
   return text;
+}
+
+void DecodeInstances(std::string_view text, std::vector<placement::ContainerSlices>& containers) {
+  if (text.empty()) return;
+  // HAMi may number the containers without those that have no card, so only their order counts.
+  const Value list = ParseList(kInstancesKey, text);
+  std::multimap<std::pair<int64_t, int64_t>, Field> ordered;
+  for (const Field& item : Field(list, kInstancesKey).Items()) {
+    ordered.emplace(std::pair(item["containerIndex"].Integer(0, kMaxIndex),
+                              item["deviceIndex"].Integer(0, kMaxIndex)),
+                    item);
+  }
+  std::vector<placement::ContainerSlices> result = containers;
+  auto next = ordered.begin();
+  for (placement::ContainerSlices& container : result) {
+    for (Slice& slice : container.slices) {
+      if (next == ordered.end() || next->second["gpuUUID"].Text() != slice.uuid) continue;
+      const Field& item = (next++)->second;
+      slice.instance = {item["profile"].RequiredName(), DecodeSpan(item["placement"])};
+    }
+  }
+  if (next != ordered.end()) next->second["gpuUUID"].Fail("is not a card of that container");
+  containers = std::move(result);
+}
+
+std::string EncodeInstances(const std::vector<placement::ContainerSlices>& containers) {
+  std::vector<Value> items;
+  for (const placement::ContainerSlices& container : containers) {
+    for (const Slice& slice : container.slices) {
+      if (!slice.instance) continue;
+      items.push_back(Value::Map({{"containerIndex", Value::Number(&container - containers.data())},
+                                  {"deviceIndex", Value::Number(&slice - container.slices.data())},
+                                  {"gpuUUID", Value::String(slice.uuid)},
+                                  {"profile", Value::String(slice.instance->profile)},
+                                  {"placement", EncodeSpan(slice.instance->span)}}));
+    }
+  }
+  return items.empty() ? "" : ToJson(Value::List(items));
 }
 
 }  // namespace aliquot::kube

@@ -16,14 +16,16 @@ inline constexpr const char* kNodeLockKey = "hami.io/mutex.lock";
 // On pods.
 inline constexpr const char* kAllocatedKey = "hami.io/vgpu-devices-allocated";
 inline constexpr const char* kToAllocateKey = "hami.io/vgpu-devices-to-allocate";
+inline constexpr const char* kInstancesKey = "hami.io/vgpu-mig-allocations";
 inline constexpr const char* kAssignedNodeKey = "hami.io/vgpu-node";  // A label too.
 inline constexpr const char* kAssignedTimeKey = "hami.io/vgpu-time";
 inline constexpr const char* kBindTimeKey = "hami.io/bind-time";
 inline constexpr const char* kBindPhaseKey = "hami.io/bind-phase";
 
 // Those that only a scheduler may write.
-inline constexpr const char* kAssignmentKeys[] = {
-    kAllocatedKey, kToAllocateKey, kAssignedNodeKey, kAssignedTimeKey, kBindTimeKey, kBindPhaseKey};
+inline constexpr const char* kAssignmentKeys[] = {kAllocatedKey,    kToAllocateKey,   kInstancesKey,
+                                                  kAssignedNodeKey, kAssignedTimeKey, kBindTimeKey,
+                                                  kBindPhaseKey};
 
 // Reads the JSON form and the older one of comma-separated records.
 std::vector<placement::Card> DecodeCards(std::string_view text, const std::string& vendor);
@@ -41,5 +43,11 @@ std::vector<placement::ContainerSlices> DecodeSlices(std::string_view text,
 
 // With an entry for every container, empty or not.
 std::string EncodeSlices(const std::vector<placement::ContainerSlices>& containers);
+
+// Adds their MIG instances to the slices that DecodeSlices gave.
+void DecodeInstances(std::string_view text, std::vector<placement::ContainerSlices>& containers);
+
+// Empty if there is none.
+std::string EncodeInstances(const std::vector<placement::ContainerSlices>& containers);
 
 }  // namespace aliquot::kube

@@ -181,6 +181,11 @@ std::optional<placement::Booking> DecodeBooking(const placement::Pod& pod,
   if (std::ranges::all_of(containers, [](const auto& each) { return each.slices.empty(); })) {
     return std::nullopt;
   }
+  try {
+    DecodeInstances(placement::Lookup(pod.annotations, kInstancesKey), containers);
+  } catch (const BadInput&) {  // NOLINT(bugprone-empty-catch)
+    // The booking stands, and one that lies nowhere closes its MIG card.
+  }
   return {{pod.uid, pod.name_space, pod.traits, node, std::move(containers), pod.init_done}};
 }
 

@@ -9,15 +9,34 @@ Charges ChargesOf(const Booking& booking) {
     const bool passing = container.role == Role::kInit;
     if (passing && booking.init_done) continue;
     for (const Slice& slice : container.slices) {
+      if (slice.instance) continue;
       Load& load = running[slice.uuid] += Load{1, slice.memory, slice.cores};
       peak[slice.uuid] = Max(peak[slice.uuid], load);
     }
     if (!passing) continue;
     for (const Slice& slice : container.slices) {
-      running[slice.uuid] -= Load{1, slice.memory, slice.cores};
+      if (!slice.instance) running[slice.uuid] -= Load{1, slice.memory, slice.cores};
+    }
+  }
+  Spans counted;
+  for (const ContainerSlices& container : booking.containers) {
+    for (const Slice& slice : container.slices) {
+      if (slice.instance && counted.emplace(slice.uuid, slice.instance->span).second) {
+        peak[slice.uuid] += Load{1, slice.memory, slice.cores};
+      }
     }
   }
   return peak;
+}
+
+Spans SpansOf(const Booking& booking) {
+  Spans spans;
+  for (const ContainerSlices& container : booking.containers) {
+    for (const Slice& slice : container.slices) {
+      if (slice.instance) spans.emplace(slice.uuid, slice.instance->span);
+    }
+  }
+  return spans;
 }
 
 }  // namespace aliquot::placement

@@ -34,7 +34,7 @@ class Cluster::Trial {
     const NodeState* node = earlier_ != nullptr ? cluster.FindNode(earlier_->node) : nullptr;
     if (node == nullptr) return;
     vacated_ = *node;
-    vacated_.Refund(ChargesOf(*earlier_));
+    vacated_.Refund(ChargesOf(*earlier_), SpansOf(*earlier_));
   }
 
   const NodeState& Node(const std::string& name) const {
@@ -94,7 +94,7 @@ void Cluster::RemoveQuota(const std::string& name_space, const std::string& name
 void Cluster::Book(Booking booking) {
   Release(booking.uid);
   const Charges charges = ChargesOf(booking);
-  nodes_[booking.node].Charge(charges);
+  nodes_[booking.node].Charge(charges, SpansOf(booking));
   namespaces_[booking.name_space].Charge(booking.traits, Total(charges));
   Booking& kept = bookings_[booking.uid];
   kept = std::move(booking);
@@ -105,7 +105,7 @@ void Cluster::Release(const std::string& uid) {
   if (found == bookings_.end()) return;
   const Booking& booking = found->second;
   const Charges charges = ChargesOf(booking);
-  nodes_[booking.node].Refund(charges);
+  nodes_[booking.node].Refund(charges, SpansOf(booking));
   namespaces_[booking.name_space].Refund(booking.traits, Total(charges));
   EraseIfEmpty(nodes_, booking.node);
   EraseIfEmpty(namespaces_, booking.name_space);

@@ -43,6 +43,12 @@ Verdict Fitter::Assign(const NodeState& node, std::vector<ContainerSlices>& cont
       containers[container].slices.push_back({card.uuid, card.vendor, load.memory, load.cores});
     }
   }
+  for (const auto& [container, position, placement] : instances_) {
+    const Card& card = node.cards()[position];
+    const Profile& profile = *placement.profile;
+    containers[container].slices.push_back(
+        {card.uuid, card.vendor, profile.memory, profile.cores, {{profile.name, placement.span}}});
+  }
   return verdict;
 }
 
@@ -53,6 +59,8 @@ Verdict Fitter::Run(const NodeState& node, bool assign) {
   charged_ = {};
   shares_.assign(node.cards().size(), {});
   order_.clear();
+  instances_.clear();
+  has_mig_ = false;
   bool ours = false;
   bool accepted = false;
   for (size_t card = 0; card < node.cards().size(); ++card) {
@@ -62,6 +70,7 @@ Verdict Fitter::Run(const NodeState& node, bool assign) {
     }
     if (!ours) continue;
     order_.push_back(card);
+    has_mig_ |= node.rooms()[card].mode == Mode::kMig;
     shares_[card].unsuitable = TestKind(node.rooms()[card], accepted);
   }
   for (const size_t container : steps_) {
@@ -76,16 +85,22 @@ Verdict Fitter::Run(const NodeState& node, bool assign) {
 Verdict Fitter::FitContainer(size_t container, bool choice_matters) {
   const Ask& ask = request_.containers[container];
   const CardPolicy& policy = request_.card_policy;
-  if (ask.cards > std::ssize(order_)) return {.outcome = Verdict::Outcome::kTooFewCards};
+  // One MIG card can serve a container more than once.
+  if (ask.cards > std::ssize(order_) * (has_mig_ ? kMaxSegments : 1)) {
+    return {.outcome = Verdict::Outcome::kTooFewCards};
+  }
   if (ask.role == Role::kInit) RewindTo(container);
   // Otherwise each card passes or fails whatever was picked before it, and any order will do.
-  if (choice_matters || (ask.cards > 1 && (policy.numa_bind || limited_))) SortCards();
+  if (choice_matters || (ask.cards > 1 && (policy.numa_bind || limited_ || has_mig_))) SortCards();
 
   std::vector<size_t>& picks = picks_[container];
   const bool held_only = ask.role == Role::kInit && Pick(ask, true, picks).fits();
   if (!held_only) {
-    const Verdict verdict = Pick(ask, false, picks);
-    if (!verdict.fits()) return verdict;
+    Verdict verdict = Pick(ask, false, picks);
+    if (!verdict.fits()) {
+      picks.clear();
+      return has_mig_ && FitInstances(container, verdict) ? Verdict{} : verdict;
+    }
   }
   if (!choice_matters) return {};
   if (policy.topology) PickByLinks(ask, held_only, picks);
@@ -134,7 +149,7 @@ Verdict Fitter::Pick(const Ask& ask, bool held_only, std::vector<size_t>& picks)
   Load picked;
   picks.clear();
   for (const size_t card : order_) {
-    if (held_only && shares_[card].peak.slots == 0) continue;
+    if (cards[card].mode == Mode::kMig || (held_only && shares_[card].peak.slots == 0)) continue;
     std::optional<Reason> reason = shares_[card].unsuitable;
     if (!reason) {
       if (request_.card_policy.numa_bind && !picks.empty() &&
@@ -162,7 +177,7 @@ void Fitter::PickByLinks(const Ask& ask, bool held_only, std::vector<size_t>& pi
   const std::vector<Room>& cards = node_->rooms();
   candidates_.clear();
   for (const size_t card : order_) {
-    if (held_only && shares_[card].peak.slots == 0) continue;
+    if (cards[card].mode == Mode::kMig || (held_only && shares_[card].peak.slots == 0)) continue;
     if (!shares_[card].unsuitable && !TestRoom(card, ask, {}))
       candidates_.push_back({card, Cost(card, ask)});
   }
@@ -214,8 +229,6 @@ std::optional<Reason> Fitter::TestRoom(size_t card, const Ask& ask, const Load& 
   if (wanted.cores == 0 && capacity.cores > 0 && used.cores >= capacity.cores) {
     return Reason::kCardComputeUnitsExhausted;
   }
-  // Such a card runs work only in instances, and the inventory describes none.
-  if (tested.mode == Mode::kMig) return Reason::kCardMigTopologyInfeasible;
   return std::nullopt;
 }
 

@@ -3,9 +3,10 @@
 // Sidecars and regular containers are fitted in their order, each on top of those before it. Then
 // each init container is fitted beside the sidecars that start before it, on the cards that the
 // pod already holds if they suffice, since there it costs nothing up to the pod's own size.
+// A container gets either slices of shared cards or, failing that, MIG instances, never both.
 #pragma once
 
-#include "placement/request.h"
+#include "placement/mig.h"
 #include "placement/topology.h"
 #include "placement/verdict.h"
 
@@ -32,6 +33,13 @@ class Fitter {
     std::optional<Reason> unsuitable;  // For every container of the pod.
   };
 
+  // A MIG instance that one of the pod's containers is to have.
+  struct Placed {
+    size_t container;
+    size_t card;
+    Placement placement;
+  };
+
   // Most cards are of the same kind as the one before, and matching types is slow.
   struct Kind {
     std::string type;
@@ -50,6 +58,13 @@ class Fitter {
   Load Cost(size_t card, const Ask& ask) const;
   Load Wanted(size_t card, const Ask& ask) const { return ask.On(node_->rooms()[card].capacity); }
 
+  // In fit_instances.cc. They add why each MIG card failed to `refusal`.
+  bool FitInstances(size_t container, Verdict& refusal);
+  bool ReuseInstances(size_t init_container);
+  bool AddInstances(size_t container, std::optional<int> numa, Verdict& refusal);
+  std::variant<Placement, Reason> TestInstance(size_t card, size_t container,
+                                               const Load& picked) const;
+
   const Request& request_;
   const Allowance allowance_;
   const bool limited_;
@@ -61,7 +76,9 @@ class Fitter {
   std::vector<size_t> order_;               // The vendor's cards, as they are tried.
   std::vector<Share> shares_;               // By card.
   std::vector<std::vector<size_t>> picks_;  // By container.
-  Load charged_;                            // The sum of the peaks.
+  std::vector<Placed> instances_;
+  bool has_mig_ = false;
+  Load charged_;  // The sum of the peaks.
   std::vector<Candidate> candidates_;
   std::optional<Kind> last_kind_;
 };

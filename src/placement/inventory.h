@@ -46,6 +46,30 @@ constexpr const char* ToString(Mode mode) {
   return mode == Mode::kMig ? "mig" : "mps";
 }
 
+// A MIG card's memory comes in equal segments, eight on an A100, and an instance takes a run of
+// them.
+inline constexpr int kMaxSegments = 32;
+using Segments = uint32_t;  // A bit for each.
+
+struct Span {
+  int start = 0;
+  int size = 1;  // It ends within kMaxSegments.
+
+  Segments segments() const { return static_cast<Segments>(((uint64_t{1} << size) - 1) << start); }
+  auto operator<=>(const Span&) const = default;
+};
+
+// A kind of MIG instance.
+struct Profile {
+  std::string name;  // "3g.20gb".
+  int64_t memory = 0;
+  int64_t cores = 0;
+  int64_t compute_slices = 0;
+  std::vector<Span> placements;  // Where the card can put one.
+
+  bool operator==(const Profile&) const = default;
+};
+
 struct Card {
   Load capacity;  // After scaling.
   int index = 0;
@@ -56,6 +80,7 @@ struct Card {
   std::string vendor;     // The vendor's word, as in Vendor::word.
   std::string uuid;
   std::string type;
+  std::vector<Profile> profiles = {};  // With Mode::kMig.
 
   bool operator==(const Card&) const = default;
 };

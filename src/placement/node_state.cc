@@ -42,7 +42,26 @@ void NodeState::Prefetch() const {
   for (const Room& room : rooms_) __builtin_prefetch(&room);
 }
 
-void NodeState::Apply(const Charges& charges, bool add) {
+Segments NodeState::Taken(size_t card) const {
+  Segments taken = 0;
+  int64_t instances = 0;
+  if (const auto found = spans_.find(cards_[card].uuid); found != spans_.end()) {
+    for (const Span& span : found->second) taken |= span.segments();
+    instances = std::ssize(found->second);
+  }
+  return rooms_[card].booked.slots > instances ? ~Segments{0} : taken;
+}
+
+void NodeState::Apply(const Charges& charges, const Spans& spans, bool add) {
+  for (const auto& [uuid, span] : spans) {
+    std::multiset<Span>& held = spans_[uuid];
+    if (add) {
+      held.insert(span);
+    } else {
+      held.extract(span);
+    }
+    if (held.empty()) spans_.erase(uuid);
+  }
   for (const auto& [uuid, load] : charges) {
     if ((charges_[uuid] += add ? load : Load{} - load) == Load{}) charges_.erase(uuid);
   }

@@ -21,12 +21,15 @@ class NodeState {
  public:
   void SetInventory(Inventory inventory);
 
-  void Charge(const Charges& charges) { Apply(charges, true); }
-  void Refund(const Charges& charges) { Apply(charges, false); }
+  void Charge(const Charges& charges, const Spans& spans = {}) { Apply(charges, spans, true); }
+  void Refund(const Charges& charges, const Spans& spans = {}) { Apply(charges, spans, false); }
 
   // In order of index. The other accessors take positions in this list.
   const std::vector<Card>& cards() const { return cards_; }
   const std::vector<Room>& rooms() const { return rooms_; }
+
+  // What instances take of a MIG card: all of it, if a booking there does not say where it lies.
+  Segments Taken(size_t card) const;
 
   // Whether all cards have the same vendor, type and mode.
   bool uniform() const { return uniform_; }
@@ -45,7 +48,7 @@ class NodeState {
   bool empty() const { return cards_.empty() && charges_.empty(); }
 
  private:
-  void Apply(const Charges& charges, bool add);
+  void Apply(const Charges& charges, const Spans& spans, bool add);
   void Refresh();
 
   std::vector<Card> cards_;
@@ -54,6 +57,7 @@ class NodeState {
   bool uniform_ = true;
   std::vector<int64_t> links_;
   Charges charges_;
+  std::map<std::string, std::multiset<Span>, std::less<>> spans_;
 };
 
 }  // namespace aliquot::placement

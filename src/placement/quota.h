@@ -15,7 +15,6 @@ struct PodTraits {
   bool cross_namespace_affinity = false;
   std::string priority_class;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated "< 0" for a pointer.
   auto operator<=>(const PodTraits&) const = default;
 };
 

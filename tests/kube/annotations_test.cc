@@ -71,5 +71,41 @@ TEST(Slices, ThatAreBadAreRefused) {
   }
 }
 
+TEST(Register, CarriesMigProfiles) {
+  const auto with = [](const std::string& span) {
+    return R"([{"id":"a","mode":"mig","migProfiles":[{"name":"3g.20gb","memoryMB":19968,)"
+           R"("core":43,"sliceCount":3,"placements":[)" +
+           span + "]}]}]";
+  };
+  const std::string text = with(R"({"start":0,"size":4},{"start":4,"size":4})");
+  EXPECT_EQ(EncodeCards(DecodeCards(text, "")), text);
+  for (const char* span : {"{}", R"({"size":0})", R"({"start":30,"size":3})"}) {
+    EXPECT_THROW(DecodeCards(with(span), ""), BadInput) << span;
+  }
+}
+
+TEST(Instances, ReachTheirSlicesHoweverContainersAreNumbered) {
+  const placement::Pod pod = PodOf({{Role::kInit, "0"}, {Role::kRegular, "2"}});
+  const auto instances = [](const std::string& container, const std::string& second_card) {
+    return R"([{"containerIndex":)" + container +
+           R"(,"deviceIndex":0,"gpuUUID":"a","profile":"1g","placement":{"start":6,"size":1}},)"
+           R"({"containerIndex":)" +
+           container + R"(,"deviceIndex":1,"gpuUUID":")" + second_card +
+           R"(","profile":"2g","placement":{"start":0,"size":2}}])";
+  };
+  for (const char* container : {"0", "1"}) {
+    auto containers = DecodeSlices("a,NVIDIA,1,0:a,NVIDIA,2,0:;", pod, {});
+    EXPECT_THROW(DecodeInstances(instances(container, "b"), containers), BadInput);
+    EXPECT_EQ(EncodeInstances(containers), "");
+    DecodeInstances(instances(container, "a"), containers);
+    EXPECT_EQ(EncodeInstances(containers), instances("1", "a"));
+  }
+}
+
+TEST(Slices, OfOlderMigBookingsBelongToTheirCard) {
+  EXPECT_EQ(EncodeSlices(DecodeSlices("a[1-2],NVIDIA,1,0:;", PodOf({{Role::kRegular, "1"}}), {})),
+            "a,NVIDIA,1,0:;");
+}
+
 }  // namespace
 }  // namespace aliquot::kube

@@ -88,9 +88,14 @@ Value Containers(const PlannedPod& planned, const placement::Booking* booking) {
     std::vector<Value> cards;
     if (booking != nullptr) {
       for (const placement::Slice& slice : booking->containers[containers.size()].slices) {
-        cards.push_back(Value::Map({{"uuid", Value::String(slice.uuid)},
-                                    {"memoryMiB", Value::Number(slice.memory)},
-                                    {"compute", Value::Number(slice.cores)}}));
+        std::vector<kube::Member> card = {{"uuid", Value::String(slice.uuid)},
+                                          {"memoryMiB", Value::Number(slice.memory)},
+                                          {"compute", Value::Number(slice.cores)}};
+        if (slice.instance) {
+          card.push_back({"migProfile", Value::String(slice.instance->profile)});
+          card.push_back({"migStart", Value::Number(slice.instance->span.start)});
+        }
+        cards.push_back(Value::Map(std::move(card)));
       }
     }
     containers.push_back(
