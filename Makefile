@@ -3,7 +3,7 @@
 PYTHON ?= /usr/bin/python3
 GPU_PYTHON ?= python3
 
-.PHONY: build demo test test-gpu test-programs bench bench-programs lint clean
+.PHONY: build demo test test-gpu test-programs e2e bench bench-programs lint clean
 
 build:
 	@scripts/setup.sh build
@@ -24,6 +24,12 @@ test: test-programs
 
 test-gpu: test-programs
 	$(GPU_PYTHON) -m pytest --gpu
+
+# Starts a real Kubernetes in namespaces of its own, which needs root (docs/testing.md).
+e2e: build
+	@scripts/setup.sh e2e
+	@cmake --build --preset default --target puppet
+	$(PYTHON) -m pytest --cluster tests/cluster
 
 bench-programs: build
 	@scripts/setup.sh test

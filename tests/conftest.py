@@ -1,4 +1,4 @@
-"""The --gpu option, its markers and the shared fixtures."""
+"""The --gpu and --cluster options, the markers and the shared fixtures."""
 
 from pathlib import Path
 
@@ -10,10 +10,12 @@ from harness import Machine  # noqa: E402
 from harness.kubernetes import ApiServer  # noqa: E402
 
 GPU_TESTS = Path(__file__).parent / "gpu"
+CLUSTER_TESTS = Path(__file__).parent / "cluster"
 
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="use the real card, not the simulated one")
+    parser.addoption("--cluster", action="store_true", help="run the tests that start a cluster")
 
 
 def pytest_configure(config):
@@ -22,7 +24,12 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path, config):
-    """The tests in gpu/ import frameworks that only a machine with a card has."""
+    """The tests in gpu/ import frameworks that only a machine with a card has.
+
+    Those in cluster/ need root and take minutes.
+    """
+    if not config.getoption("--cluster") and collection_path.is_relative_to(CLUSTER_TESTS):
+        return True
     if not config.getoption("--gpu") and collection_path.is_relative_to(GPU_TESTS):
         return True
     return None
