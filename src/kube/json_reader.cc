@@ -32,7 +32,7 @@ class Handler {
   bool on_key_part(Text part, size_t, Error&) { return Keep(part); }
   bool on_string_part(Text part, size_t, Error&) { return Keep(part); }
   bool on_number_part(Text part, Error&) { return Keep(part); }
-  bool on_key(Text text, size_t, Error&) { return Add(Kind::kString, text); }
+  bool on_key(Text text, size_t, Error&) { return Key(text); }
   bool on_string(Text text, size_t, Error&) { return Add(Kind::kString, text); }
   bool on_int64(int64_t, Text text, Error&) { return Add(Kind::kNumber, text); }
   bool on_uint64(uint64_t, Text text, Error&) { return Add(Kind::kNumber, text); }
@@ -40,17 +40,41 @@ class Handler {
   bool on_bool(bool value, Error&) { return Add(Kind::kBoolean, value ? "true" : "false"); }
   bool on_null(Error&) { return Add(Kind::kNull, ""); }
 
-  ValueBuilder builder;
+  ValueBuilder builder{/*merges=*/false};
   int line = 0;
+  bool skips_managed_fields = false;
 
  private:
   bool Open(Kind kind) {
+    ++depth_;
+    if (skipping_at_ != 0) return true;
+    if (after_metadata_key_) metadata_at_ = depth_;
+    after_metadata_key_ = false;
     builder.Open(kind, line);
     return true;
   }
 
   bool Close() {
-    builder.Add(builder.Close());
+    if (depth_-- == metadata_at_) metadata_at_ = 0;
+    if (!Skipped()) builder.Add(builder.Close());
+    return true;
+  }
+
+  bool Key(std::string_view last) {
+    if (skipping_at_ == 0 && depth_ == metadata_at_ && parts_.empty() && last == "managedFields") {
+      skipping_at_ = depth_;
+      return true;
+    }
+    const bool is_metadata = skips_managed_fields && parts_.empty() && last == "metadata";
+    Add(Kind::kString, last);
+    after_metadata_key_ = is_metadata && skipping_at_ == 0;
+    return true;
+  }
+
+  // Whether the value that has just ended is passed over, or lies within one that is.
+  bool Skipped() {
+    if (skipping_at_ == 0) return false;
+    if (depth_ == skipping_at_) skipping_at_ = 0;
     return true;
   }
 
@@ -60,12 +84,19 @@ class Handler {
   }
 
   bool Add(Kind kind, std::string_view last) {
-    builder.Add({kind, line, parts_.empty() ? std::string(last) : parts_.append(last)});
+    if (!Skipped()) {
+      builder.Add({kind, line, parts_.empty() ? std::string(last) : parts_.append(last)});
+    }
+    after_metadata_key_ = false;
     parts_.clear();
     return true;
   }
 
   std::string parts_;
+  size_t depth_ = 0;
+  size_t metadata_at_ = 0;  // These two are depths, or 0.
+  size_t skipping_at_ = 0;
+  bool after_metadata_key_ = false;
 };
 // NOLINTEND(readability-identifier-naming,readability-convert-member-functions-to-static)
 
@@ -75,16 +106,16 @@ NotJson Malformed(int line, const Error& error, std::string_view rest) {
   return {line, error.message() + (rest.empty() ? "" : " at " + placement::Quoted(rest))};
 }
 
-}  // namespace
-
-std::vector<Value> ParseJson(std::string_view text) {
+std::vector<Value> Parse(std::string_view text, bool skip_managed_fields) {
+  constexpr size_t kApiServersDepth = 10'010;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
   boost::json::parse_options options;
-  options.max_depth = kMaxDepth + 1;  // The builder refuses first.
+  options.max_depth = kApiServersDepth;  // Of what is kept, the builder refuses first.
   options.allow_comments = true;
   boost::json::basic_parser<Handler> parser(options);
   Handler& handler = parser.handler();
+  handler.skips_managed_fields = skip_managed_fields;
   Error error;
   // A line at a time, which is how values learn theirs.
   while (!text.empty()) {
@@ -101,6 +132,16 @@ std::vector<Value> ParseJson(std::string_view text) {
   parser.write_some(false, "", 0, error);
   if (error) throw Malformed(handler.line, error, "");
   return handler.builder.TakeDocuments();
+}
+
+}  // namespace
+
+std::vector<Value> ParseJson(std::string_view text) { return Parse(text, false); }
+
+Value ParseApiJson(std::string_view text) {
+  std::vector<Value> values = Parse(text, true);
+  if (values.size() != 1) throw NotJson(0, "not one JSON value");
+  return std::move(values.front());
 }
 
 }  // namespace aliquot::kube

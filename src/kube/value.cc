@@ -83,7 +83,9 @@ Value ValueBuilder::Close() {
   open_.pop_back();
   if (frame.value.kind == Value::Kind::kMap) {
     RefuseRepeatedKeys(frame.members);
-    if (std::ranges::any_of(frame.members, IsMerge)) frame.members = Merged(frame.members);
+    if (merges_ && std::ranges::any_of(frame.members, IsMerge)) {
+      frame.members = Merged(frame.members);
+    }
   }
   frame.value.children = std::make_shared<const std::vector<Member>>(std::move(frame.members));
   return std::move(frame.value);

@@ -54,12 +54,15 @@ struct Member {
 // Builds documents from a parser's events, and throws BadInput at a repeated key or past a limit.
 class ValueBuilder {
  public:
+  // With `merges`, the key "<<" merges maps, as in YAML. In JSON it is a key like any other.
+  explicit ValueBuilder(bool merges = true) : merges_(merges) {}
+
   void Open(Value::Kind kind, int line);
 
   // Returns the list or map, which is then to be added.
   Value Close();
 
-  // In a map, keys and values take turns. The key "<<" merges maps, as in YAML.
+  // In a map, keys and values take turns.
   void Add(Value value);
 
   std::vector<Value> TakeDocuments() { return std::move(documents_); }
@@ -71,6 +74,7 @@ class ValueBuilder {
     bool has_key = false;
   };
 
+  bool merges_;
   std::vector<Frame> open_;
   std::vector<Value> documents_;
   size_t values_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -14,15 +15,18 @@ class Error : public std::runtime_error {
     kUnknown,  // The server may have done it, or may do it yet.
   };
 
-  Error(const std::string& message, Outcome outcome, int status = 0, std::string reason = "")
+  Error(const std::string& message, Outcome outcome, int status = 0, std::string reason = "",
+        std::chrono::milliseconds retry_after = {})
       : std::runtime_error(message),
         outcome_(outcome),
         status_(status),
-        reason_(std::move(reason)) {}
+        reason_(std::move(reason)),
+        retry_after_(retry_after) {}
 
   Outcome outcome() const { return outcome_; }
   int status() const { return status_; }                 // HTTP's, or 0 without an answer.
   const std::string& reason() const { return reason_; }  // Such as "AlreadyExists", or empty.
+  std::chrono::milliseconds retry_after() const { return retry_after_; }  // The server's wish.
 
   bool not_found() const { return status_ == 404; }
   bool conflict() const { return status_ == 409; }
@@ -31,6 +35,7 @@ class Error : public std::runtime_error {
   Outcome outcome_;
   int status_;
   std::string reason_;
+  std::chrono::milliseconds retry_after_;
 };
 
 // Settings or credentials that cannot be used. The message names the file and the field.

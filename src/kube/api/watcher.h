@@ -21,7 +21,7 @@ struct WatchHandler {
   // name, this comes before that one's `changed`.
   std::function<void(const ObjectId&)> removed = {};
 
-  // A whole list has been handed over: the first, or one after a gap.
+  // A whole list has been handed over: the first, or one after a gap or for a barrier.
   std::function<void()> listed = {};
 };
 
@@ -55,9 +55,9 @@ class Watcher {
   bool healthy() const { return problem().empty(); }
 
   // Returns true once the handler has seen all that the API server had stored when this was
-  // called, and false at the timeout or a stop. It writes nothing and reads one object. That takes
-  // until the next change or, in a quiet collection, about two seconds. A server that cannot
-  // report its progress is listed again instead. Not to be called from the handler.
+  // called, and false at the timeout or a stop. It lists the collection again, once for all who
+  // wait, and hands over only what differs: a quiet watch cannot tell how far it has come. Not to
+  // be called from the handler.
   bool Barrier(Duration timeout, const std::stop_token& stop = {});
 
  private:
