@@ -1,1 +1,2 @@
 aliquot_unit_test(kube aliquot_kube)
+add_subdirectory(api)
