@@ -32,6 +32,23 @@
   X(nvmlDeviceGetMemoryInfo, (nvmlDevice_t, nvmlMemory_t*)) \
   X(nvmlDeviceGetMemoryInfo_v2, (nvmlDevice_t, nvmlMemory_v2_t*)) \
   X(nvmlDeviceGetUtilizationRates, (nvmlDevice_t, nvmlUtilization_t*)) \
+  X(nvmlDeviceGetEncoderUtilization, (nvmlDevice_t, unsigned*, unsigned*)) \
+  X(nvmlDeviceGetDecoderUtilization, (nvmlDevice_t, unsigned*, unsigned*)) \
+  X(nvmlDeviceGetTemperature, (nvmlDevice_t, nvmlTemperatureSensors_t, unsigned*)) \
+  X(nvmlDeviceGetPowerUsage, (nvmlDevice_t, unsigned*)) \
+  X(nvmlDeviceGetMigMode, (nvmlDevice_t, unsigned*, unsigned*)) \
+  X(nvmlDeviceGetRemappedRows, (nvmlDevice_t, unsigned*, unsigned*, unsigned*, unsigned*)) \
+  X(nvmlDeviceGetMemoryAffinity, (nvmlDevice_t, unsigned, unsigned long*, nvmlAffinityScope_t)) \
+  X(nvmlDeviceGetMinorNumber, (nvmlDevice_t, unsigned*)) \
+  X(nvmlDeviceGetPciInfo_v3, (nvmlDevice_t, nvmlPciInfo_t*)) \
+  X(nvmlDeviceGetTopologyCommonAncestor, (nvmlDevice_t, nvmlDevice_t, nvmlGpuTopologyLevel_t*)) \
+  X(nvmlDeviceGetNvLinkState, (nvmlDevice_t, unsigned, nvmlEnableState_t*)) \
+  X(nvmlDeviceGetNvLinkRemotePciInfo_v2, (nvmlDevice_t, unsigned, nvmlPciInfo_t*)) \
+  X(nvmlDeviceGetNvLinkRemoteDeviceType, (nvmlDevice_t, unsigned, nvmlIntNvLinkDeviceType_t*)) \
+  X(nvmlEventSetCreate, (nvmlEventSet_t*)) \
+  X(nvmlEventSetFree, (nvmlEventSet_t)) \
+  X(nvmlEventSetWait_v2, (nvmlEventSet_t, nvmlEventData_t*, unsigned)) \
+  X(nvmlDeviceRegisterEvents, (nvmlDevice_t, unsigned long long, nvmlEventSet_t)) \
   ALIQUOT_PROCESS_LIST_VERSIONS(X, nvmlDeviceGetComputeRunningProcesses) \
   ALIQUOT_PROCESS_LIST_VERSIONS(X, nvmlDeviceGetGraphicsRunningProcesses) \
   ALIQUOT_PROCESS_LIST_VERSIONS(X, nvmlDeviceGetMPSComputeRunningProcesses) \

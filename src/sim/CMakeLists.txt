@@ -4,6 +4,21 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(aliquot_sim PRIVATE -mcx16)
 endif()
 
+# The libraries are mounted into containers, so they bring their own C++ run time, and ask for no
+# more than glibc 2.17. The shims cover the compilers that come with the two releases named here.
+add_library(sim_runtime INTERFACE)
+target_link_options(sim_runtime INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+set(sysroot ${ALIQUOT_TOOLS}/sysroot/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu/sysroot)
+execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc)
+if(EXISTS ${sysroot} AND glibc MATCHES "2\\.3[56]")
+  target_sources(sim_runtime INTERFACE old_glibc/shims.cc)
+  target_link_options(sim_runtime INTERFACE --sysroot=${sysroot}
+    -B${sysroot}/usr/lib64 -L${sysroot}/usr/lib64 -L${sysroot}/lib64)
+  target_link_libraries(sim_runtime INTERFACE -Wl,--no-as-needed pthread)
+else()
+  message(NOTICE "The simulated driver is built for this machine's glibc and later ones only.")
+endif()
+
 # sim_library(FOLDER FILE_NAME NOT_SUPPORTED): the library sim_FOLDER. It exports the names in
 # FOLDER/exports.txt and nothing else; one that its sources do not define returns NOT_SUPPORTED.
 function(sim_library folder file_name not_supported)
@@ -26,7 +41,7 @@ function(sim_library folder file_name not_supported)
   add_library(sim_${folder} SHARED ${sources} ${generated}.cc)
   # An entry point whose signature differs from its declaration would otherwise be an overload.
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-Wmissing-declarations;-O1")
-  target_link_libraries(sim_${folder} PRIVATE aliquot_sim)
+  target_link_libraries(sim_${folder} PRIVATE aliquot_sim sim_runtime)
   target_link_options(sim_${folder} PRIVATE
     LINKER:-Bsymbolic,--no-undefined,-z,nodelete,--version-script=${generated}.map)
   set_target_properties(sim_${folder} PROPERTIES

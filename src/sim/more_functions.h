@@ -95,10 +95,7 @@
   X(nvmlSystemGetCudaDriverVersion, (int*)) \
   X(nvmlSystemGetCudaDriverVersion_v2, (int*)) \
   X(nvmlDeviceGetSerial, (nvmlDevice_t, char*, unsigned)) \
-  X(nvmlDeviceGetMinorNumber, (nvmlDevice_t, unsigned*)) \
-  X(nvmlDeviceGetPciInfo_v3, (nvmlDevice_t, nvmlPciInfo_t*)) \
-  X(nvmlDeviceGetCudaComputeCapability, (nvmlDevice_t, int*, int*)) \
-  X(nvmlDeviceGetTopologyCommonAncestor, (nvmlDevice_t, nvmlDevice_t, nvmlGpuTopologyLevel_t*))
+  X(nvmlDeviceGetCudaComputeCapability, (nvmlDevice_t, int*, int*))
 // clang-format on
 
 namespace aliquot::cuda::signature {

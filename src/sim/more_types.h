@@ -112,18 +112,9 @@ namespace aliquot::nvml {
 
 enum : unsigned { NVML_UUID_TYPE_ASCII = 1, NVML_UUID_TYPE_BINARY = 2 };
 
-inline constexpr nvmlGpuTopologyLevel_t NVML_TOPOLOGY_SINGLE{10};
-inline constexpr nvmlGpuTopologyLevel_t NVML_TOPOLOGY_SYSTEM{50};
-
 struct nvmlUUID_t {
   unsigned version, type;
   char value[41];
-};
-
-struct nvmlPciInfo_t {
-  char busIdLegacy[16];
-  unsigned domain, bus, device, pciDeviceId, pciSubSystemId;
-  char busId[32];
 };
 
 }  // namespace aliquot::nvml

@@ -1,8 +1,11 @@
 #include "sim/settings.h"
 
 #include <cstdio>
+#include <cstdlib>
+#include <map>
 
 #include "core/text.h"
+#include "sim/procfs.h"
 #include "sim/state.h"
 
 namespace aliquot::sim {
@@ -37,6 +40,20 @@ PidView ReadPidView(std::string_view text) {
   Refuse("ALIQUOT_SIM_PIDS", text, "local, host or hidden");
 }
 
+std::vector<unsigned> ReadVisible(std::string_view text, unsigned cards) {
+  std::vector<bool> chosen(cards, text.empty());
+  for (std::string_view rest = text == "none" ? "" : text; !rest.empty();) {
+    const int64_t card = ParseInteger(Trim(TakeUntil(rest, ','))).value_or(-1);
+    if (card < 0 || card >= cards) Refuse("ALIQUOT_SIM_VISIBLE", text, "a list of cards, or none");
+    chosen[static_cast<size_t>(card)] = true;
+  }
+  std::vector<unsigned> visible;
+  for (unsigned card = 0; card < cards; ++card) {
+    if (chosen[card]) visible.push_back(card);
+  }
+  return visible;
+}
+
 }  // namespace
 
 void SetupError::Print() const { fprintf(stderr, "aliquot: simulated driver: %s\n", what()); }
@@ -63,6 +80,9 @@ Settings Settings::Read(const std::function<const char*(const char*)>& lookup) {
   read_switch("ALIQUOT_SIM_CHECKPOINT", settings.checkpoints);
   read_switch("ALIQUOT_SIM_STRICT", settings.strict);
   if (const auto proc = text("ALIQUOT_SIM_HOST_PROC"); !proc.empty()) settings.host_proc = proc;
+  settings.conditions_path = text("ALIQUOT_SIM_CONDITIONS");
+  settings.machine_name = text("ALIQUOT_SIM_MACHINE");
+  settings.visible = ReadVisible(text("ALIQUOT_SIM_VISIBLE"), settings.cards);
   settings.state_path = text("ALIQUOT_SIM_STATE");
   if (settings.state_path.empty()) {
     settings.state_path = "/dev/shm/aliquot-sim-v" + std::to_string(kStateVersion) + "-" +
@@ -72,13 +92,32 @@ Settings Settings::Read(const std::function<const char*(const char*)>& lookup) {
   return settings;
 }
 
+Settings Settings::OfThisProcess() {
+  const std::optional<std::string> file = ReadFile(kSettingsFile);
+  if (!file) return Read(getenv);
+  std::map<std::string, std::string> values;
+  for (std::string_view rest = SkipByteOrderMark(*file); !rest.empty();) {
+    std::string_view line = WithoutComment(TakeLine(rest));
+    const std::string name(Trim(TakeUntil(line, '=')));
+    values[name] = Trim(line);
+  }
+  return Read([&](const char* name) { return values[name].c_str(); });
+}
+
+Uuid Settings::UuidOf(unsigned card) const { return CardUuid(card, machine_name); }
+
 // An H200 keeps 615 of its 143,771 MiB.
 uint64_t Settings::reserved_bytes() const { return RoundUp(card_bytes * 615 / 143'771, 2 * kMiB); }
 
-Uuid CardUuid(unsigned card) {
+Uuid CardUuid(unsigned card, std::string_view machine_name) {
   Uuid uuid = {{0, 0x51, 0x3a, 0x7e, 0xa1, 0x19, 0x40, 0x07, 0x80, 0, 0, 0, 0, 0, 0, 0}};
   uuid.bytes.front() = static_cast<uint8_t>((card + 10) % 16 * 0x11);
   uuid.bytes.back() = static_cast<uint8_t>(card);
+  uint64_t hash = machine_name.empty() ? 0 : Hash(machine_name);
+  for (const unsigned byte : {1U, 2U, 3U, 10U, 11U, 12U, 13U, 14U}) {
+    uuid.bytes[byte] ^= static_cast<uint8_t>(hash);
+    hash >>= 8U;
+  }
   return uuid;
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "core/size.h"
 #include "core/uuid.h"
@@ -19,6 +20,9 @@ inline constexpr int kComputeMajor = 9;
 inline constexpr int kComputeMinor = 0;
 inline constexpr int kCudaVersion = 13000;
 inline constexpr const char* kCardName = "Aliquot Simulated GPU";
+
+// Lines of NAME=VALUE that stand in for the variables, in a container.
+inline constexpr const char* kSettingsFile = "/etc/aliquot-sim/settings";
 
 // Why there is no simulated machine, in one line for the user.
 struct SetupError : std::runtime_error {
@@ -38,16 +42,25 @@ struct Settings {
   bool strict = false;
   std::string state_path;
   std::string host_proc = "/proc";
+  std::string conditions_path;
+  std::string machine_name;
+  std::vector<unsigned> visible;  // The cards that this process has, in their order.
 
   // `lookup` is getenv or stands in for it. Throws SetupError.
   static Settings Read(const std::function<const char*(const char*)>& lookup);
+
+  // From kSettingsFile if that exists, else from the environment. Throws SetupError.
+  static Settings OfThisProcess();
+
+  Uuid UuidOf(unsigned card) const;
 
   // The part of a card that the driver keeps for itself, and the rest.
   uint64_t reserved_bytes() const;
   uint64_t usable_bytes() const { return card_bytes - reserved_bytes(); }
 };
 
-Uuid CardUuid(unsigned card);
+// Machines of different names have different cards.
+Uuid CardUuid(unsigned card, std::string_view machine_name = "");
 unsigned CardPciBus(unsigned card);
 
 // Whether `text`, with or without its domain and function, is the card's PCI address.

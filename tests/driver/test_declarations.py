@@ -22,6 +22,9 @@ RENAMED = {
     "kArrayDeferredMapping": "CUDA_ARRAY3D_DEFERRED_MAPPING",
     "kValueNotAvailable": "static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE)",
     "kUuidBufferSize": "NVML_DEVICE_UUID_V2_BUFFER_SIZE",
+    "kMaxNvLinks": "NVML_NVLINK_MAX_LINKS",
+    "kXidEvent": "nvmlEventTypeXidCriticalError",
+    "kNumaNodeScope": "NVML_AFFINITY_SCOPE_NODE",
 }
 OPAQUE_FIELD = re.compile(r"opaque(_\w+)?")
 

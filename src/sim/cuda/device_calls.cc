@@ -1,7 +1,6 @@
 // cuInit, and the entry points that describe cards.
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "sim/cuda/process.h"
 
@@ -11,21 +10,22 @@ using namespace sim;
 
 namespace {
 
-std::optional<unsigned> CardNamed(std::string_view entry, unsigned count) {
+std::optional<unsigned> CardNamed(std::string_view entry, const Settings& settings) {
   std::optional<unsigned> found;
-  for (unsigned card = 0; card < count; ++card) {
-    if (ParseInteger(entry) != card && !CardUuid(card).StartsWith(entry)) continue;
+  for (unsigned index = 0; index < settings.visible.size(); ++index) {
+    const unsigned card = settings.visible[index];
+    if (ParseInteger(entry) != index && !settings.UuidOf(card).StartsWith(entry)) continue;
     if (found) return std::nullopt;
     found = card;
   }
   return found;
 }
 
-std::vector<unsigned> VisibleCards(const char* list, unsigned count) {
-  std::vector<unsigned> cards(list == nullptr ? count : 0);
-  std::iota(cards.begin(), cards.end(), 0);
-  for (std::string_view rest = list == nullptr ? "" : list; !rest.empty();) {
-    const auto card = CardNamed(Trim(TakeUntil(rest, ',')), count);
+std::vector<unsigned> VisibleCards(const char* list, const Settings& settings) {
+  if (list == nullptr) return settings.visible;
+  std::vector<unsigned> cards;
+  for (std::string_view rest = list; !rest.empty();) {
+    const auto card = CardNamed(Trim(TakeUntil(rest, ',')), settings);
     if (!card) break;
     Require(std::ranges::count(cards, *card) == 0, CUDA_ERROR_INVALID_DEVICE);
     cards.push_back(*card);
@@ -63,7 +63,7 @@ CUresult cuInit(unsigned flags) {
     Process& process = Process::Joined();
     const std::lock_guard lock(process);
     if (process.slot().initialised) return;
-    const auto cards = VisibleCards(getenv("CUDA_VISIBLE_DEVICES"), process.settings().cards);
+    const auto cards = VisibleCards(getenv("CUDA_VISIBLE_DEVICES"), process.settings());
     Require(!cards.empty(), CUDA_ERROR_NO_DEVICE);
     for (const unsigned card : cards) {
       const auto ordinal = static_cast<CUdevice>(process.devices.size());
@@ -99,7 +99,8 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
 
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return Call([&](Process& process) {
-    memcpy(NotNull(uuid).bytes, CardUuid(process.DeviceAt(device).card).bytes.data(), sizeof *uuid);
+    const Uuid own = process.settings().UuidOf(process.DeviceAt(device).card);
+    memcpy(NotNull(uuid).bytes, own.bytes.data(), sizeof *uuid);
   });
 }
 

@@ -52,7 +52,7 @@ Process& Process::Joined() {
   const std::lock_guard lock(joining);
   if (joined != nullptr) return *joined;
   try {
-    std::unique_ptr<Process> process(new Process(Settings::Read(getenv)));
+    std::unique_ptr<Process> process(new Process(Settings::OfThisProcess()));
     process->StartKeeper();
     joined = process.release();
   } catch (const SetupError& error) {

@@ -11,11 +11,17 @@ namespace {
 
 std::string SerialOf(unsigned card) { return std::to_string(1'000'000'000'000 + card); }
 
+unsigned IndexOf(const Settings& settings, unsigned card) {
+  return static_cast<unsigned>(std::ranges::find(settings.visible, card) -
+                               settings.visible.begin());
+}
+
 nvmlReturn_t FindCard(const void* key, nvmlDevice_t* device,
-                      const std::function<bool(unsigned card)>& matches) {
+                      const std::function<bool(const Settings&, unsigned card)>& matches) {
   return WithLibrary({key, device}, [&](Library& library) {
-    for (unsigned card = 0; card < library.machine->settings().cards; ++card) {
-      if (!matches(card)) continue;
+    for (const unsigned card : library.settings().visible) {
+      if (!matches(library.settings(), card)) continue;
+      if (library.conditions.cards[card].lost) return NVML_ERROR_GPU_IS_LOST;
       *device = HandleOf(card);
       return NVML_SUCCESS;
     }
@@ -23,23 +29,11 @@ nvmlReturn_t FindCard(const void* key, nvmlDevice_t* device,
   });
 }
 
-// A count of 0 asks only how many there are.
-nvmlReturn_t ListCards(const Library& library, unsigned* count, nvmlDevice_t* devices,
-                       const std::function<bool(unsigned card)>& matches) {
-  const unsigned room = *count;
-  if (room != 0 && devices == nullptr) return NVML_ERROR_INVALID_ARGUMENT;
-  *count = 0;
-  for (unsigned card = 0; card < library.machine->settings().cards; ++card) {
-    if (matches(card) && (*count)++ < room) devices[*count - 1] = HandleOf(card);
-  }
-  return room == 0 || *count <= room ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
-}
-
 }  // namespace
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
   return WithLibrary({count}, [&](Library& library) {
-    *count = library.machine->settings().cards;
+    *count = static_cast<unsigned>(library.settings().visible.size());
     return NVML_SUCCESS;
   });
 }
@@ -47,8 +41,9 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
 nvmlReturn_t nvmlDeviceGetCount(unsigned* count) { return nvmlDeviceGetCount_v2(count); }
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device) {
-  const nvmlReturn_t result =
-      FindCard(&index, device, [&](unsigned card) { return card == index; });
+  const nvmlReturn_t result = FindCard(
+      &index, device,
+      [&](const Settings& settings, unsigned card) { return IndexOf(settings, card) == index; });
   return result == NVML_ERROR_NOT_FOUND ? NVML_ERROR_INVALID_ARGUMENT : result;
 }
 
@@ -57,15 +52,17 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* text, nvmlDevice_t* device) {
-  return FindCard(text, device, [&](unsigned card) { return Uuid::Parse(text) == CardUuid(card); });
+  return FindCard(text, device, [&](const Settings& settings, unsigned card) {
+    return Uuid::Parse(text) == settings.UuidOf(card);
+  });
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t* uuid, nvmlDevice_t* device) {
   if (uuid != nullptr && uuid->version != StructVersion<nvmlUUID_t>(1)) {
     return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
   }
-  return FindCard(uuid, device, [&](unsigned card) {
-    const Uuid own = CardUuid(card);
+  return FindCard(uuid, device, [&](const Settings& settings, unsigned card) {
+    const Uuid own = settings.UuidOf(card);
     if (uuid->type == NVML_UUID_TYPE_BINARY) {
       return memcmp(uuid->value, own.bytes.data(), own.bytes.size()) == 0;
     }
@@ -75,11 +72,13 @@ nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t* uuid, nvmlDevice_t* de
 }
 
 nvmlReturn_t nvmlDeviceGetHandleBySerial(const char* serial, nvmlDevice_t* device) {
-  return FindCard(serial, device, [&](unsigned card) { return SerialOf(card) == serial; });
+  return FindCard(serial, device,
+                  [&](const Settings&, unsigned card) { return SerialOf(card) == serial; });
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, nvmlDevice_t* device) {
-  return FindCard(address, device, [&](unsigned card) { return IsPciAddressOf(card, address); });
+  return FindCard(address, device,
+                  [&](const Settings&, unsigned card) { return IsPciAddressOf(card, address); });
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char* address, nvmlDevice_t* device) {
@@ -87,14 +86,24 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char* address, nvmlDevice_t* de
 }
 
 nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned* index) {
-  return WithCard(device, {index}, [&](Library&, unsigned card) {
-    *index = card;
+  return WithCard(device, {index}, [&](Library& library, unsigned card) {
+    *index = IndexOf(library.settings(), card);
     return NVML_SUCCESS;
   });
 }
 
 nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned* number) {
-  return nvmlDeviceGetIndex(device, number);
+  return WithQuery(Query::kMinor, device, {number}, [&](Library&, unsigned card) {
+    *number = card;
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsigned* pending) {
+  return WithCard(device, {current, pending}, [&](Library& library, unsigned card) {
+    *current = *pending = library.conditions.cards[card].mig ? 1 : 0;
+    return NVML_SUCCESS;
+  });
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned size) {
@@ -103,8 +112,8 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned size) {
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned size) {
-  return WithCard(device, {text}, [&](Library&, unsigned card) {
-    return CopyText(CardUuid(card).ToText().view(), text, size);
+  return WithCard(device, {text}, [&](Library& library, unsigned card) {
+    return CopyText(library.settings().UuidOf(card).ToText().view(), text, size);
   });
 }
 
@@ -114,12 +123,8 @@ nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* text, unsigned size)
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* info) {
-  return WithCard(device, {info}, [&](Library&, unsigned card) {
-    *info = {};
-    info->bus = CardPciBus(card);
-    const auto bus = static_cast<uint8_t>(info->bus);
-    snprintf(info->busIdLegacy, sizeof info->busIdLegacy, "0000:%02X:00.0", bus);
-    snprintf(info->busId, sizeof info->busId, "00000000:%02X:00.0", bus);
+  return WithQuery(Query::kPci, device, {info}, [&](Library&, unsigned card) {
+    *info = PciInfoOfBus(CardPciBus(card));
     return NVML_SUCCESS;
   });
 }
@@ -133,7 +138,10 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major,
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
-  return WithCard(device, {memory}, [&](Library& library, unsigned card) {
+  return WithQuery(Query::kMemory, device, {memory}, [&](Library& library, unsigned card) {
+    if (library.conditions.cards[card].unsupported.contains(Query::kReservedMemory)) {
+      return NVML_ERROR_NOT_SUPPORTED;
+    }
     if (memory->version != StructVersion<nvmlMemory_v2_t>(2)) {
       return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     }
@@ -148,7 +156,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* me
 
 // This version counts the reserved part as used.
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
-  return WithCard(device, {memory}, [&](Library& library, unsigned card) {
+  return WithQuery(Query::kMemory, device, {memory}, [&](Library& library, unsigned card) {
     const Settings& settings = library.machine->settings();
     memory->total = settings.card_bytes;
     memory->used = settings.reserved_bytes() + library.machine->UsedBytes(card);
@@ -163,39 +171,6 @@ nvmlReturn_t aliquotSimPeakMemory(unsigned index, unsigned long long* bytes) {
     *bytes = library.machine->card(index).peak_bytes;
     return NVML_SUCCESS;
   });
-}
-
-nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* rates) {
-  return WithCard(device, {rates}, [&](Library& library, unsigned card) {
-    *rates = {library.machine->LastUsage(card).percent, 0};
-    return NVML_SUCCESS;
-  });
-}
-
-// All cards hang on one PCI switch, equally near to every CPU.
-nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned /*cpu*/, unsigned* count, nvmlDevice_t* devices) {
-  return WithLibrary({count}, [&](Library& library) {
-    return ListCards(library, count, devices, [](unsigned) { return true; });
-  });
-}
-
-nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, nvmlGpuTopologyLevel_t level,
-                                              unsigned* count, nvmlDevice_t* devices) {
-  return WithCard(device, {count}, [&](Library& library, unsigned card) {
-    return ListCards(library, count, devices, [&](unsigned other) {
-      return other != card && level >= NVML_TOPOLOGY_SINGLE;
-    });
-  });
-}
-
-nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t first, nvmlDevice_t second,
-                                                 nvmlGpuTopologyLevel_t* level) {
-  const auto answer = [&](Library&, unsigned) {
-    *level = NVML_TOPOLOGY_SINGLE;
-    return NVML_SUCCESS;
-  };
-  const nvmlReturn_t result = WithCard(first, {level}, answer);
-  return result == NVML_SUCCESS ? WithCard(second, {level}, answer) : result;
 }
 
 }  // namespace aliquot::nvml

@@ -1,6 +1,7 @@
 #include "sim/nvml/library.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -20,6 +21,25 @@ void AfterFork() {
   library->pid_namespace = PidNamespaceOf("/proc/self");
 }
 
+void ReadConditions() {
+  const Settings& settings = library->settings();
+  std::string text =
+      settings.conditions_path.empty() ? "" : ReadFile(settings.conditions_path).value_or("");
+  if (text != library->conditions_text) {
+    library->conditions = Conditions::Parse(text, settings.cards, [&](const std::string& problem) {
+      SetupError(settings.conditions_path + ":" + problem).Print();
+    });
+    library->conditions_text = std::move(text);
+  }
+}
+
+// A hang keeps the library's lock, as a stuck driver keeps its own.
+nvmlReturn_t ReachDriver() {
+  for (ReadConditions(); library->conditions.hang; ReadConditions()) usleep(10'000);
+  if (library->conditions.no_driver) return NVML_ERROR_DRIVER_NOT_LOADED;
+  return library->conditions.mismatch ? NVML_ERROR_LIB_RM_VERSION_MISMATCH : NVML_SUCCESS;
+}
+
 nvmlReturn_t Initialise() {
   const std::lock_guard lock(mutex);
   if (library == nullptr) {
@@ -28,13 +48,17 @@ nvmlReturn_t Initialise() {
   }
   if (library->init_count == 0) {
     try {
-      library->machine = std::make_unique<Machine>(Settings::Read(getenv));
+      library->machine = std::make_unique<Machine>(Settings::OfThisProcess());
     } catch (const SetupError& error) {
       error.Print();
       return NVML_ERROR_DRIVER_NOT_LOADED;
     }
     library->pid_namespace = PidNamespaceOf("/proc/self");
     library->foreign_pids.clear();
+  }
+  if (const nvmlReturn_t result = ReachDriver()) {
+    if (library->init_count == 0) library->machine.reset();
+    return result;
   }
   ++library->init_count;
   return NVML_SUCCESS;
@@ -52,17 +76,35 @@ nvmlReturn_t WithLibrary(Outputs outputs, const std::function<nvmlReturn_t(Libra
   for (const void* output : outputs) {
     if (output == nullptr) return NVML_ERROR_INVALID_ARGUMENT;
   }
-  return body(*library);
+  const nvmlReturn_t reached = ReachDriver();
+  return reached == NVML_SUCCESS ? body(*library) : reached;
 }
 
 nvmlReturn_t WithCard(nvmlDevice_t device, Outputs outputs,
                       const std::function<nvmlReturn_t(Library&, unsigned card)>& body) {
   return WithLibrary(outputs, [&](Library& library) {
-    for (unsigned card = 0; card < library.machine->settings().cards; ++card) {
-      if (HandleOf(card) == device) return body(library, card);
+    for (const unsigned card : library.settings().visible) {
+      if (HandleOf(card) != device) continue;
+      return library.conditions.cards[card].lost ? NVML_ERROR_GPU_IS_LOST : body(library, card);
     }
     return NVML_ERROR_INVALID_ARGUMENT;
   });
+}
+
+nvmlReturn_t WithQuery(Query query, nvmlDevice_t device, Outputs outputs,
+                       const std::function<nvmlReturn_t(Library&, unsigned card)>& body) {
+  return WithCard(device, outputs, [&](Library& library, unsigned card) {
+    const bool supported = !library.conditions.cards[card].unsupported.contains(query);
+    return supported ? body(library, card) : NVML_ERROR_NOT_SUPPORTED;
+  });
+}
+
+nvmlPciInfo_t PciInfoOfBus(unsigned bus) {
+  nvmlPciInfo_t info = {};
+  info.bus = bus;
+  snprintf(info.busIdLegacy, sizeof info.busIdLegacy, "0000:%02X:00.0", static_cast<uint8_t>(bus));
+  snprintf(info.busId, sizeof info.busId, "00000000:%02X:00.0", static_cast<uint8_t>(bus));
+  return info;
 }
 
 nvmlDevice_t HandleOf(unsigned card) { return reinterpret_cast<nvmlDevice_t>(&handles[card]); }
@@ -84,10 +126,10 @@ nvmlReturn_t nvmlInit_v2() { return Initialise(); }
 nvmlReturn_t nvmlInitWithFlags(unsigned /*flags*/) { return Initialise(); }
 
 nvmlReturn_t nvmlShutdown() {
-  return WithLibrary({}, [](Library& library) {
-    if (--library.init_count == 0) library.machine.reset();
-    return NVML_SUCCESS;
-  });
+  const std::lock_guard lock(mutex);
+  if (library == nullptr || library->init_count == 0) return NVML_ERROR_UNINITIALIZED;
+  if (--library->init_count == 0) library->machine.reset();
+  return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) {
@@ -121,6 +163,8 @@ const char* nvmlErrorString(nvmlReturn_t result) {
       {NVML_ERROR_NOT_FOUND, "Not Found"},
       {NVML_ERROR_INSUFFICIENT_SIZE, "Insufficient Size"},
       {NVML_ERROR_DRIVER_NOT_LOADED, "Driver Not Loaded"},
+      {NVML_ERROR_TIMEOUT, "Timeout"},
+      {NVML_ERROR_GPU_IS_LOST, "GPU is lost"},
       {NVML_ERROR_LIBRARY_NOT_FOUND, "NVML Shared Library Not Found"},
       {NVML_ERROR_FUNCTION_NOT_FOUND, "Function Not Found"},
       {NVML_ERROR_MEMORY, "Insufficient Memory"},

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "sim/conditions.h"
 #include "sim/entry_points.h"
 #include "sim/machine.h"
 
@@ -18,6 +19,10 @@ struct Library {
   unsigned init_count = 0;
   uint64_t pid_namespace = 0;
   std::map<MemberId, uint32_t> foreign_pids;  // 0 for a process that the caller cannot see.
+  Conditions conditions;                      // As of the call in progress.
+  std::string conditions_text;
+
+  const Settings& settings() const { return machine->settings(); }
 };
 
 // These run `body` under the library's lock, once it is initialised and no output is null.
@@ -25,6 +30,12 @@ using Outputs = std::initializer_list<const void*>;
 nvmlReturn_t WithLibrary(Outputs outputs, const std::function<nvmlReturn_t(Library&)>& body);
 nvmlReturn_t WithCard(nvmlDevice_t device, Outputs outputs,
                       const std::function<nvmlReturn_t(Library&, unsigned card)>& body);
+
+// As WithCard, but "not supported" if the conditions say so of this query.
+nvmlReturn_t WithQuery(Query query, nvmlDevice_t device, Outputs outputs,
+                       const std::function<nvmlReturn_t(Library&, unsigned card)>& body);
+
+nvmlPciInfo_t PciInfoOfBus(unsigned bus);
 
 nvmlDevice_t HandleOf(unsigned card);
 

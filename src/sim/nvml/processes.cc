@@ -109,17 +109,26 @@ nvmlReturn_t ReportUsage(Library& library, unsigned card, unsigned long long las
   const auto stamp = static_cast<unsigned long long>((usage.ended + to_real_time) / kMicrosecond);
   // The two clocks are not read at one instant, so a period's stamp varies a little.
   const bool is_new = stamp - kUsagePeriod / 2 / kMicrosecond > last_seen;
+  const CardConditions& conditions = library.conditions.cards[card];
+  std::vector<Sample> found;
+  bool is_first = true;  // It is taken to do all of the card's encoding and decoding.
   for (const Listed& process : ProcessesOn(library, card, Kind::kCompute)) {
-    if (process.id != usage.credited || !is_new) continue;
-    if (std::exchange(count, 1) == 0 || samples == nullptr) return NVML_ERROR_INSUFFICIENT_SIZE;
-    *samples = {};
-    samples->pid = process.pid;
-    samples->timeStamp = stamp;
-    samples->smUtil = std::min(usage.percent, 99U);
-    return NVML_SUCCESS;
+    Sample sample = {};
+    sample.pid = process.pid;
+    sample.timeStamp = stamp;
+    if (process.id == usage.credited) sample.smUtil = std::min(usage.percent, 99U);
+    if (std::exchange(is_first, false)) {
+      sample.encUtil = conditions.encoder_percent;
+      sample.decUtil = conditions.decoder_percent;
+    }
+    const bool was_active = process.id == usage.credited || sample.encUtil + sample.decUtil > 0;
+    if (was_active && is_new) found.push_back(sample);
   }
-  count = 0;
-  return NVML_ERROR_NOT_FOUND;
+  const unsigned room = std::exchange(count, static_cast<unsigned>(found.size()));
+  if (found.empty()) return NVML_ERROR_NOT_FOUND;
+  if (room < count || samples == nullptr) return NVML_ERROR_INSUFFICIENT_SIZE;
+  std::ranges::copy(found, samples);
+  return NVML_SUCCESS;
 }
 
 }  // namespace
