@@ -1,0 +1,2 @@
+aliquot_component(agent_settings aliquot_kube aliquot_core)
+target_compile_options(aliquot_agent_settings PRIVATE -O0)

@@ -1,0 +1,189 @@
+#include "agent/settings/files.h"
+
+#include <charconv>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "core/uuid.h"
+#include "kube/documents.h"
+#include "kube/objects.h"
+
+namespace aliquot::agent::settings {
+namespace {
+
+using kube::Field;
+using placement::Lowercase;
+using placement::Quoted;
+
+constexpr double kLeastScaling = 0.01;
+constexpr double kMostScaling = 100;
+
+// Keys of device-config.yaml that only the scheduler acts on, or that concern MIG.
+constexpr const char* kOthersKeys[] = {
+    "resourceCountName", "resourceMemoryName",   "resourceMemoryPercentageName",
+    "resourceCoreName",  "resourcePriorityName", "overwriteEnv",
+    "defaultMemory",     "defaultCores",         "defaultGPUNum",
+    "memoryFactor",      "runtimeClassName",     "migProfileAllowlist",
+    "knownMigGeometries"};
+
+// A map that remembers which keys were asked for, so that the others can be reported.
+class Section {
+ public:
+  enum class Case : uint8_t { kExact, kAny };
+
+  Section(const Field& map, Case letters) : map_(map), unread_(map.Entries()), letters_(letters) {}
+
+  Field Take(const std::string& key) {
+    Field found = map_[key];
+    std::erase_if(unread_, [&](const auto& entry) {
+      const bool matches =
+          letters_ == Case::kAny ? Lowercase(entry.first) == Lowercase(key) : entry.first == key;
+      if (matches) found = entry.second;
+      return matches;
+    });
+    return found;
+  }
+
+  void WarnOfTheRest(const std::string& path, Settings& settings) const {
+    for (const auto& [key, field] : unread_) {
+      settings.warnings.push_back(path + ":" + std::to_string(field.line()) + ": the key " +
+                                  Quoted(key) + " is unknown, and has no effect");
+    }
+  }
+
+ private:
+  Field map_;
+  std::vector<std::pair<std::string, Field>> unread_;
+  Case letters_;
+};
+
+std::string ReadBytes(const std::string& path) {
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) throw Refusal("cannot read " + path + ": " + error.message());
+  if (size > kMaxFileBytes) throw Refusal(path + " is larger than 1 MiB");
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw Refusal("cannot read " + path + ": " + strerror(errno));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void WithDocument(const std::string& path, const std::function<void(const Field&)>& read) {
+  try {
+    const std::vector<kube::Value> documents = kube::ParseDocuments(ReadBytes(path));
+    if (documents.size() > 1) Field(documents[1]).Fail("a second document starts here");
+    if (!documents.empty()) read(Field(documents.front()));
+  } catch (const kube::BadInput& error) {
+    const std::string line = error.line() > 0 ? ":" + std::to_string(error.line()) : "";
+    throw Refusal(path + line + ": " + error.what());
+  }
+}
+
+void ReadSwitch(const Field& field, bool& value) {
+  if (field.present()) value = field.Boolean();
+}
+
+// As in HAMi, 0 chooses nothing.
+void ReadScaling(const Field& field, double& scaling) {
+  if (!field.present()) return;
+  const std::string text(placement::Trim(field.Text()));
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool in_range = value == 0 || (value >= kLeastScaling && value <= kMostScaling);
+  if (error != std::errc() || *end != '\0' || !in_range) {
+    field.Fail(Quoted(text) + " must be a number from 0.01 to 100");
+  }
+  if (value != 0) scaling = value;
+}
+
+// The keys that both files have.
+void ReadSharing(Section& section, Settings& settings) {
+  if (const int64_t count = section.Take("deviceSplitCount").Integer(0, kMaxSplitCount)) {
+    settings.split_count = static_cast<int>(count);
+  }
+  ReadScaling(section.Take("deviceMemoryScaling"), settings.memory_scaling);
+  ReadScaling(section.Take("deviceCoreScaling"), settings.core_scaling);
+  settings.fallback_memory_mib = section.Take("preConfiguredDeviceMemory")
+                                     .Integer(0, int64_t{1} << 24U, settings.fallback_memory_mib);
+  if (const Field level = section.Take("libCudaLogLevel"); !level.Text().empty()) {
+    settings.library_log_level = static_cast<int>(level.Integer(0, 4));
+  }
+  ReadSwitch(section.Take("enableNumaTopology"), settings.numa_hints);
+}
+
+CorePolicy ReadCorePolicy(const Field& field) {
+  const std::string text = Lowercase(placement::Trim(field.Text()));
+  if (text.empty() || text == "default") return CorePolicy::kDefault;
+  if (text == "force") return CorePolicy::kForce;
+  if (text == "disable") return CorePolicy::kDisable;
+  field.Fail(Quoted(field.Text()) + " must be default, force or disable");
+}
+
+// A mistake here would offer a card that was meant to be hidden, so nothing is passed over.
+void ReadHiddenCards(const Field& filter, Settings& settings) {
+  for (const auto& [key, list] : filter.Entries()) {
+    const bool by_index = Lowercase(key) == "index";
+    if (!by_index && Lowercase(key) != "uuid") list.Fail("is unknown; use uuid or index");
+    for (const Field& item : list.Items()) {
+      if (!item.present()) continue;
+      if (by_index) {
+        settings.hidden_indices.insert(
+            static_cast<int>(item.Integer(0, placement::kMaxCardsPerNode - 1)));
+      } else if (const auto uuid = Uuid::Parse(placement::Trim(item.Text()))) {
+        settings.hidden_uuids.emplace(uuid->ToText().view());
+      } else if (!item.Text().empty()) {
+        item.Fail(Quoted(item.Text()) + " is not a card's UUID, as nvidia-smi -L prints it");
+      }
+    }
+  }
+}
+
+void ReadMode(const Field& field, const std::string& path, Settings& settings) {
+  const std::string mode = Lowercase(placement::Trim(field.Text()));
+  if (mode == "mig") field.Fail("MIG is not supported; use hami-core");
+  if (mode == "mps") {
+    settings.warnings.push_back(path + ": operatingmode mps acts as hami-core");
+  } else if (!mode.empty() && mode != "hami-core") {
+    field.Fail(Quoted(field.Text()) + " must be hami-core");
+  }
+}
+
+}  // namespace
+
+void ReadDeviceConfig(const std::string& path, Settings& settings) {
+  WithDocument(path, [&](const Field& document) {
+    placement::Vendor vendor;
+    kube::DecodeDeviceConfig(document, vendor);
+    settings.resource_name = vendor.count_resource;
+    if (!document["nvidia"].present()) {
+      settings.warnings.push_back(path + " has no section \"nvidia\", and so has no effect");
+    }
+
+    Section section(document["nvidia"], Section::Case::kExact);
+    ReadSharing(section, settings);
+    settings.core_policy = ReadCorePolicy(section.Take("gpuCorePolicy"));
+    if (section.Take("disableCoreLimit").Boolean()) settings.core_policy = CorePolicy::kDisable;
+    for (const char* key : kOthersKeys) section.Take(key);
+    section.WarnOfTheRest(path, settings);
+  });
+}
+
+// HAMi reads this file with Go's JSON decoder, which takes keys in any case.
+void ReadNodeConfig(const std::string& path, const std::string& node_name, Settings& settings) {
+  WithDocument(path, [&](const Field& document) {
+    Section top(document, Section::Case::kAny);
+    for (const Field& item : top.Take("nodeconfig").Items()) {
+      Section entry(item, Section::Case::kAny);
+      if (node_name.empty() || placement::Trim(entry.Take("name").Text()) != node_name) continue;
+      ReadSharing(entry, settings);
+      ReadMode(entry.Take("operatingmode"), path, settings);
+      ReadHiddenCards(entry.Take("filterdevices"), settings);
+      ReadSwitch(entry.Take("enablegetpreferredallocation"), settings.preferred_allocation);
+      entry.Take("migstrategy");  // HAMi does nothing with it either.
+      entry.WarnOfTheRest(path, settings);
+    }
+    top.WarnOfTheRest(path, settings);
+  });
+}
+
+}  // namespace aliquot::agent::settings
