@@ -40,7 +40,7 @@ class Simulation {
   Injection ForContainer(const std::vector<std::string>& uuids) const;
 
  private:
-  SimulationOptions options_;
+  std::string folder_;
   std::map<std::string, std::string> machine_;  // The variables that every process must agree on.
   std::string cuda_library_;
   std::string nvml_library_;

@@ -11,7 +11,7 @@ struct Card {
   // As it is registered: uuid, index, type, numa, healthy, and the capacity after scaling.
   placement::Card offer;
 
-  int64_t memory_mib = 0;        // What tenants can allocate in total, before scaling.
+  int64_t memory_mib = 0;        // The card's total, before scaling.
   std::optional<int> numa_node;  // Unknown on many machines. offer.numa is then 0.
   std::optional<unsigned> minor;
   std::vector<std::string> device_nodes;  // As "/dev/nvidia0". Simulated cards have none.
@@ -28,10 +28,10 @@ struct Snapshot {
   std::string waiting_for = "the first look at the driver";
 
   std::string driver_version;
-  std::vector<Card> cards;                 // By index. Hidden and skipped ones are left out.
-  std::vector<std::string> skipped;        // A line for each card that cannot be offered.
-  std::vector<std::string> control_nodes;  // Those of /dev/nvidiactl and the like that exist.
-  placement::Links links;                  // Empty unless link scores are on.
+  std::vector<Card> cards;                    // By index. Hidden and skipped ones are left out.
+  std::vector<std::string> skipped;           // A line for each card that cannot be offered.
+  std::vector<std::string> control_nodes;     // Those of /dev/nvidiactl and the like that exist.
+  placement::Links links;                     // Empty unless link scores are on.
   std::vector<std::string> asymmetric_links;  // A line for each such pair.
 
   bool ready() const { return waiting_for.empty(); }

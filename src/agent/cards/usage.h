@@ -10,7 +10,7 @@ namespace aliquot::agent::cards {
 
 struct ProcessUsage {
   uint64_t memory_bytes = 0;
-  unsigned encoder_percent = 0;  // Means since the reading before.
+  unsigned encoder_percent = 0;  // Means over the last second or so.
   unsigned decoder_percent = 0;
 };
 

@@ -9,10 +9,6 @@
 #include "agent/settings/settings.h"
 #include "core/clock.h"
 
-namespace aliquot::driver {
-struct NvmlApi;
-}
-
 namespace aliquot::agent::cards {
 
 struct WatcherOptions {
@@ -39,6 +35,7 @@ struct WatcherOptions {
   Nanos retry_period = 2 * kSecond;
   Nanos probe_period = 10 * kSecond;
   Nanos quiet_period = 120 * kSecond;
+  Nanos hang_period = 60 * kSecond;  // A driver that takes longer to answer counts as missing.
 };
 
 // All members may be called from any thread.
@@ -47,7 +44,8 @@ class Watcher {
   // Calls stop when it is destroyed, and none is running by then.
   using Subscription = std::shared_ptr<void>;
 
-  // Returns at once. The new thread inherits the caller's signal mask.
+  // Returns at once. It logs each change that matters. Its threads inherit the caller's signal
+  // mask.
   explicit Watcher(WatcherOptions options);
   ~Watcher();
 
@@ -63,10 +61,6 @@ class Watcher {
 
   // Asks the driver now. None if it is not open, or has not answered within `patience`.
   std::optional<Usage> Measure(Nanos patience = kSecond) const;
-
-  // Calls `use` with NVML, which stays open meanwhile. False, with no call, if it is not open.
-  // Keep nothing of it afterwards, not even handles.
-  bool Borrow(const std::function<void(const driver::NvmlApi&)>& use) const;
 
  private:
   class Loop;

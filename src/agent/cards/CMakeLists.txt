@@ -1,0 +1,12 @@
+add_library(aliquot_agent_cards STATIC changes.cc diagnosis.cc driver_thread.cc fault_files.cc
+            health.cc inventory.cc links.cc meter.cc nvml.cc simulation.cc survey.cc watcher.cc
+            xid_listener.cc)
+target_link_libraries(aliquot_agent_cards PUBLIC aliquot_agent_settings aliquot_driver aliquot_sim
+                      aliquot_tenant Threads::Threads)
+
+add_library(aliquot_agent_publisher STATIC node_report.cc publisher.cc)
+target_link_libraries(aliquot_agent_publisher PUBLIC aliquot_agent_cards aliquot_kube_api)
+
+# They run a few times a second at most.
+target_compile_options(aliquot_agent_cards PRIVATE -O0)
+target_compile_options(aliquot_agent_publisher PRIVATE -O0)

@@ -1,0 +1,41 @@
+#include "agent/cards/changes.h"
+
+namespace aliquot::agent::cards {
+namespace {
+
+void AddNewLines(const char* reason, const std::vector<std::string>& before,
+                 const std::vector<std::string>& after, std::vector<Change>& changes) {
+  for (const std::string& line : after) {
+    if (std::ranges::count(before, line) == 0) changes.push_back({reason, true, line});
+  }
+}
+
+}  // namespace
+
+std::vector<Change> ChangesBetween(const Snapshot& before, const Snapshot& after) {
+  if (!after.ready()) {
+    if (after.waiting_for == before.waiting_for) return {};
+    return {{"WaitingForDriver", true, "waiting for " + after.waiting_for}};
+  }
+  std::vector<Change> changes;
+  if (!before.ready()) {
+    const size_t count = after.cards.size();
+    changes.push_back({"DriverFound", false,
+                       "driver " + after.driver_version + " has " + std::to_string(count) +
+                           (count == 1 ? " card" : " cards") + " to offer"});
+  }
+  for (const Card& card : after.cards) {
+    const Card* earlier = before.ready() ? before.Find(card.offer.uuid) : nullptr;
+    if (card.fault == (earlier != nullptr ? earlier->fault : "")) continue;
+    const std::string name =
+        "card " + std::to_string(card.offer.index) + " (" + card.offer.uuid + ")";
+    changes.push_back(card.offer.healthy
+                          ? Change{"CardHealthy", false, name + " is healthy again"}
+                          : Change{"CardUnhealthy", true, name + " is unhealthy: " + card.fault});
+  }
+  AddNewLines("CardSkipped", before.skipped, after.skipped, changes);
+  AddNewLines("AsymmetricGPUP2PLink", before.asymmetric_links, after.asymmetric_links, changes);
+  return changes;
+}
+
+}  // namespace aliquot::agent::cards

@@ -1,0 +1,50 @@
+// One look at the driver, as plain data. Nothing here decides anything.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "agent/cards/nvml.h"
+
+namespace aliquot::agent::cards {
+
+// What one card says about its connections.
+struct Wiring {
+  std::map<std::string, nvml::nvmlGpuTopologyLevel_t> pci_paths;  // By the other card's UUID.
+  std::map<std::string, int> nvlinks;                             // By the far end's PCI address.
+  int switch_links = 0;
+};
+
+struct SeenCard {
+  int index = 0;
+  std::string silence;  // Why it does not answer. All that follows may then be missing.
+  std::string uuid;
+  std::string name;
+  std::optional<uint64_t> memory_bytes;
+  std::optional<int> numa_node;
+  std::optional<unsigned> minor;
+  std::string pci_address;
+  std::vector<std::string> device_nodes;
+  bool mig = false;
+  bool remap_failed = false;
+  std::map<unsigned, uint64_t> process_bytes;
+};
+
+struct Survey {
+  std::string driver_version;
+  std::vector<SeenCard> cards;
+  std::vector<std::string> control_nodes;
+  std::map<std::string, Wiring> wiring;  // By UUID.
+};
+
+// All but the wiring. Throws DriverMissing if the driver has failed, or has no cards.
+Survey TakeSurvey(const driver::NvmlApi& api, const DriverPlaces& places);
+
+// It takes some hundred calls on a large machine.
+std::map<std::string, Wiring> ReadWiring(const driver::NvmlApi& api,
+                                         const std::vector<SeenCard>& cards);
+
+// Null if the card does not answer.
+nvml::nvmlDevice_t HandleOf(const driver::NvmlApi& api, const std::string& uuid);
+
+}  // namespace aliquot::agent::cards
