@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
 # image.sh [ARCHIVE [NAME]]: packs build/ (or $ALIQUOT_BUILD) and the system libraries that it needs
 # into an OCI archive, with no daemon and no registry. Equal inputs give equal bytes.
+# image.sh --folder FOLDER: puts the image's files in a new folder instead.
 set -euo pipefail
 
 source_root=$(realpath "$(dirname "$0")/..")
 build=${ALIQUOT_BUILD:-$source_root/build}
 version=$(sed -n 's/^appVersion: //p' "$source_root/deploy/aliquot/Chart.yaml")
-archive=${1:-$build/aliquot-image.tar}
-name=${2:-localhost/aliquot:$version}
 contents=(bin/aliquot bin/aliquot-agent bin/aliquot-scheduler lib/libaliquot.so
   lib/aliquot/sim/libcuda.so.1 lib/aliquot/sim/libnvidia-ml.so.1)
 
@@ -16,7 +15,15 @@ die() {
   exit 1
 }
 
-[[ $# -le 2 && $archive != -* ]] || die "usage: $0 [ARCHIVE [REGISTRY/NAME:TAG]]"
+folder=
+if [[ $# == 2 && $1 == --folder ]]; then
+  folder=$2
+  [[ ! -e $folder ]] || die "$folder exists already"
+  shift 2
+fi
+archive=${1:-$build/aliquot-image.tar}
+name=${2:-localhost/aliquot:$version}
+[[ $# -le 2 && $archive != -* ]] || die "usage: $0 [ARCHIVE [REGISTRY/NAME:TAG]] | --folder FOLDER"
 [[ $name =~ ^[a-z0-9][a-z0-9._:-]*(/[a-z0-9][a-z0-9._-]*)+:[A-Za-z0-9_][A-Za-z0-9._-]*$ ]] ||
   die "'$name' is not of the form REGISTRY/NAME:TAG"
 for file in "${contents[@]}"; do
@@ -30,7 +37,7 @@ esac
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-root=$work/root
+root=${folder:-$work/root}
 layout=$work/layout
 
 # The libraries that our files link to, and those that NVIDIA's will once the runtime adds them.
@@ -86,6 +93,7 @@ descriptor() {
 
 umask 022
 fill_root
+[[ -z $folder ]] || exit 0
 mkdir -p "$layout/blobs/sha256"
 pack -C "$root" -f "$work/layer" .
 store layer <"$work/layer"

@@ -75,12 +75,12 @@ for_test() {
     --no-deps cuda-cudart-dev_linux-64=13.2 cuda-nvml-dev=13.2
   conda_forge kubernetes "the tests that need Kubernetes will be skipped" \
     kubernetes-{server,node,client}=1.34 kubernetes-helm etcd
+  debian_unpacked prometheus prometheus
 }
 
 for_e2e() {
   for_test
   debian_unpacked containers containerd containernetworking-plugins busybox-static
-  debian_unpacked prometheus prometheus
 }
 
 for_lint() {

@@ -89,6 +89,7 @@ scheduler:
     enabled: true
     failurePolicy: Fail # For GPU pods. Other pods are never refused for want of the webhook.
     whitelistNamespaces: []
+    manageNamespaceSelector: true # Turn off where the platform rewrites it, as AKS does.
     podOptOut: true
     annotations: {}
     caBundle: ""

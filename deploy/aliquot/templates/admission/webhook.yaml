@@ -50,18 +50,21 @@ webhooks:
         port: {{ int64 $.Values.scheduler.service.httpPort }}
         path: /webhook
       {{- end }}
+    {{- if $webhook.manageNamespaceSelector }}
     namespaceSelector:
       matchExpressions:
         - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
-        {{- with $webhook.whitelistNamespaces }}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ toJson . }}}
-        {{- end }}
+    {{- end }}
     {{- if $webhook.podOptOut }}
     objectSelector:
       matchExpressions:
         - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
     {{- end }}
     matchConditions:
+      {{- with $webhook.whitelistNamespaces }}
+      - name: not-whitelisted
+        expression: {{ printf "!(request.namespace in %s)" (toJson .) | quote }}
+      {{- end }}
       - name: not-part-of-aliquot
         expression: >-
           !(request.namespace == '{{ $.Release.Namespace }}' && has(object.spec.serviceAccountName) &&

@@ -2,6 +2,16 @@
 {{ .Values.devicePlugin.nodeConfiguration.config | default "{\"nodeconfig\": []}" }}
 {{- end }}
 
+{{/* The labels of the agent's nodes, as JSON. A null takes a default label away. */}}
+{{- define "aliquot.agentNodes" -}}
+{{- $beside := .Values.besideHami -}}
+{{- $labels := dict -}}
+{{- range $key, $value := $beside.enabled | ternary $beside.nodeSelector .Values.devicePlugin.nvidiaNodeSelector -}}
+{{- if kindIs "string" $value }}{{ $_ := set $labels $key $value }}{{ end -}}
+{{- end -}}
+{{ toJson $labels }}
+{{- end }}
+
 {{- define "aliquot.driverRoot" -}}
 {{- if not .Values.simulate }}{{ .Values.devicePlugin.nvidiaDriverRoot }}{{ end }}
 {{- end }}

@@ -35,11 +35,7 @@ spec:
       {{- with include "aliquot.pullSecrets" . | fromJsonArray }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
-      {{- $selector := dict }}
-      {{- range $key, $value := ternary .Values.besideHami.nodeSelector $plugin.nvidiaNodeSelector .Values.besideHami.enabled }}
-      {{- if kindIs "string" $value }}{{ $_ := set $selector $key $value }}{{ end }}
-      {{- end }}
-      {{- with $selector }}
+      {{- with include "aliquot.agentNodes" . | fromJson }}
       nodeSelector: {{ toJson . }}
       {{- end }}
       {{- with $plugin.tolerations }}

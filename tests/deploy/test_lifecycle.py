@@ -1,0 +1,85 @@
+"""Installing, upgrading and removing the chart on a real API server."""
+
+import base64
+import json
+
+import yaml
+
+from deploy.chart import NAMESPACE
+from deploy.release import ALLOCATED, PODS, SECRET, WEBHOOKS, asking, installed, refusal
+from harness import wait_until
+from harness.kubernetes import pod
+
+
+def differences(rendered, live, path=""):
+    """Where the server holds something other than what was rendered. It may hold more keys."""
+    if isinstance(rendered, dict) and isinstance(live, dict):
+        for key, value in rendered.items():
+            yield from differences(value, live.get(key), f"{path}.{key}")
+    elif isinstance(rendered, list) and isinstance(live, list) and len(rendered) == len(live):
+        for index, pair in enumerate(zip(rendered, live, strict=True)):
+            yield from differences(*pair, f"{path}[{index}]")
+    elif rendered != live:
+        yield path, rendered, live
+
+
+def live_objects(server, manifest):
+    options = ["--ignore-not-found", "--output=json", "--filename=-"]
+    text = server.kubectl("get", *options, stdin=manifest)
+    return json.loads(text)["items"] if text else []
+
+
+def test_nothing_fights_the_rendered_fields_or_the_schedulers(api_server):
+    with installed(api_server, {"dashboard.enabled": True}) as release:
+        manifest = release.helm("get", "manifest", "aliquot")
+        bundle = base64.b64encode(api_server.certificate.read_bytes()).decode()
+        webhooks = api_server.get(WEBHOOKS)["webhooks"]
+        for webhook in webhooks:
+            webhook["clientConfig"]["caBundle"] = bundle
+        token = release.token("scheduler")
+        api_server.patch(WEBHOOKS, {"webhooks": webhooks}, token=token)
+        api_server.patch(SECRET, {"data": {"ca.crt": bundle}}, token=token)
+
+        release.upgrade({"scheduler.admissionWebhook.podOptOut": False})
+        opted_out = asking({"nvidia.com/gpu": 1}, labels={"hami.io/webhook": "ignore"})
+        wait_until(lambda: release.try_pod(opted_out), "the label to lose its effect")
+        release.helm("rollback", "aliquot")
+
+        assert api_server.get(WEBHOOKS)["webhooks"] == webhooks
+        assert api_server.get(SECRET)["data"] == {"ca.crt": bundle}
+        rendered = list(yaml.load_all(manifest, yaml.CSafeLoader))
+        assert list(differences(rendered, live_objects(api_server, manifest))) == []
+
+
+def test_after_uninstalling_nothing_is_left_or_blocks_a_pod(api_server):
+    with installed(api_server) as release:
+        manifest = release.helm("get", "manifest", "aliquot")
+        release.helm("uninstall", "aliquot")
+        assert live_objects(api_server, manifest) == []
+        body = asking({"nvidia.com/gpu": 1}, annotations={ALLOCATED: "kept"})
+        wait_until(lambda: release.try_pod(body) == "", "a GPU pod to be admitted")
+
+
+def test_beside_hami_its_accounts_and_our_agent_may_write_assignments(api_server):
+    settings = {"besideHami.enabled": True, "besideHami.nodeSelector": {"gpu": "aliquot"}}
+    with installed(api_server, settings) as release:
+        hami = api_server.account_token("kube-system", "hami-scheduler")
+        stranger = api_server.account_token(NAMESPACE, "hami-scheduler")
+        accounts = [f"--serviceaccount={one}:hami-scheduler" for one in ("kube-system", NAMESPACE)]
+        grant = ["rolebinding", "hami", "--namespace=default"]
+        api_server.kubectl("create", *grant, "--clusterrole=cluster-admin", *accounts)
+        for node in ("a", "b"):
+            api_server.create("/api/v1/nodes", {"metadata": {"name": node}})
+            body = pod(f"on-{node}")
+            body["spec"]["nodeName"] = node
+            api_server.create(PODS, body)
+
+        def mark(name, token, phase):
+            body = {"metadata": {"annotations": {"hami.io/bind-phase": phase}}}
+            return refusal(api_server.patch, f"{PODS}/{name}", body, token=token)
+
+        wait_until(lambda: mark("on-a", hami, "allocating") == "", "HAMi's rights")
+        assert "only the GPU scheduler" in mark("on-a", stranger, "failed")
+        assert mark("on-a", release.agent_token("a"), "success") == ""
+        assert "only its own node" in mark("on-b", release.agent_token("a"), "success")
+        api_server.kubectl("delete", *grant)
