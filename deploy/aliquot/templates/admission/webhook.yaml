@@ -5,7 +5,7 @@
 {{- range list "limits" "requests" }}
 {{- $asks = append $asks (printf "has(c.resources.%[1]s) && %[2]s.exists(r, r in c.resources.%[1]s && string(c.resources.%[1]s[r]) != '0')" . $amounts) }}
 {{- end }}
-{{- $containers := "(has(object.spec.containers) ? object.spec.containers : []) + (has(object.spec.initContainers) ? object.spec.initContainers : [])" }}
+{{- $containers := "(has(object.spec.containers) && object.spec.containers != null ? object.spec.containers : []) + (has(object.spec.initContainers) ? object.spec.initContainers : [])" }}
 {{- $wantsGpu := printf "(%s).exists(c, has(c.resources) && (%s))" $containers (join " || " $asks) }}
 {{- $entries := list
   (dict "name" "gpu" "policy" $webhook.failurePolicy "seconds" 10 "when" $wantsGpu)
