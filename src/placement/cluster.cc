@@ -30,7 +30,7 @@ class Cluster::Trial {
   Trial(const Cluster& cluster, const Request& request)
       : cluster_(cluster),
         earlier_(cluster.FindBooking(request.uid)),
-        fitter_(request, QuotaLeft(request)) {
+        fitter_(request, cluster.QuotaLeft(request)) {
     const NodeState* node = earlier_ != nullptr ? cluster.FindNode(earlier_->node) : nullptr;
     if (node == nullptr) return;
     vacated_ = *node;
@@ -58,17 +58,6 @@ class Cluster::Trial {
   Fitter& fitter() { return fitter_; }
 
  private:
-  Allowance QuotaLeft(const Request& request) const {
-    const auto found = cluster_.namespaces_.find(request.name_space);
-    if (found == cluster_.namespaces_.end()) return {};
-    if (earlier_ == nullptr || earlier_->name_space != request.name_space) {
-      return found->second.Left(request.traits);
-    }
-    QuotaBook book = found->second;
-    book.Refund(earlier_->traits, Total(ChargesOf(*earlier_)));
-    return book.Left(request.traits);
-  }
-
   const Cluster& cluster_;
   const Booking* earlier_;
   Fitter fitter_;
@@ -166,6 +155,18 @@ Verdict Cluster::Commit(const Request& request, const std::string& node) {
   const Verdict verdict = trial.fitter().Assign(trial.Node(node), booking.containers);
   if (verdict.fits()) Book(std::move(booking));
   return verdict;
+}
+
+Allowance Cluster::QuotaLeft(const Request& request) const {
+  const auto found = namespaces_.find(request.name_space);
+  if (found == namespaces_.end()) return {};
+  const Booking* earlier = FindBooking(request.uid);
+  if (earlier == nullptr || earlier->name_space != request.name_space) {
+    return found->second.Left(request.traits);
+  }
+  QuotaBook book = found->second;
+  book.Refund(earlier->traits, Total(ChargesOf(*earlier)));
+  return book.Left(request.traits);
 }
 
 const Booking* Cluster::FindBooking(const std::string& uid) const {

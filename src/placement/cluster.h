@@ -46,6 +46,9 @@ class Cluster {
   // Fits again and books. If the pod no longer fits, nothing changes.
   Verdict Commit(const Request& request, const std::string& node);
 
+  // What the quotas of the pod's namespace leave it.
+  Allowance QuotaLeft(const Request& request) const;
+
   // Null if unknown. The result is valid until the next change.
   const Booking* FindBooking(const std::string& uid) const;
   const NodeState* FindNode(const std::string& name) const;
