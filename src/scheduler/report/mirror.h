@@ -29,8 +29,8 @@ struct WaitingPod {
   std::string uid;
   std::string name_space;
   std::string name;
-  std::vector<placement::Ask> asks = {};  // Empty if its request cannot be read.
-  std::string reason = {};                // For people, as in its last event.
+  std::vector<placement::Ask> asks = {};             // Empty if its request cannot be read.
+  std::string reason = {};                           // For people, as in its last event.
   std::chrono::system_clock::time_point since = {};  // Mirror sets this.
 };
 
