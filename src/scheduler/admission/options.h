@@ -5,6 +5,7 @@
 
 #include "kube/field.h"
 #include "placement/config.h"
+#include "placement/quota.h"
 
 namespace aliquot::admission {
 
@@ -12,18 +13,19 @@ struct Options {
   // Its scheduler_names are all that are ours: with --beside-hami, not hami-scheduler.
   placement::Config placement;
 
-  std::string scheduler_name;             // Given to GPU pods. If empty, they keep theirs.
+  std::string scheduler_name;               // Given to GPU pods. If empty, they keep theirs.
   bool overwrite_default_scheduler = true;  // --force-overwrite-default-scheduler
   bool allow_disable_control = false;
   bool beside_hami = false;
   placement::StringMap claim_node_selector;
-  std::string hook_path = "/usr/local";  // The agent's, under which the library is mounted.
+  std::string hook_path = "/usr/local";  // HAMi's plugin mounts its library under this.
 
   // Pods there keep the cards that their images ask for: ours, and the GPU Operator's.
   std::vector<std::string> infrastructure_namespaces;
 
   // From device-config.yaml.
-  bool overwrite_env = false;
+  bool overwrite_env = true;  // Hide the cards from containers that ask for none.
+  std::string core_policy;    // "force", "disable", or empty for the default.
   std::string runtime_class;
 
   // The namespace's quotas, or none while they are unknown. Called on many threads. May be empty.

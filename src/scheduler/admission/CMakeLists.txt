@@ -1,0 +1,2 @@
+aliquot_component(admission aliquot_core aliquot_kube aliquot_report)
+target_compile_options(aliquot_admission PRIVATE -O1)

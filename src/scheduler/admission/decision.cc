@@ -1,0 +1,137 @@
+#include "scheduler/admission/decision.h"
+
+#include <set>
+
+#include "kube/annotations.h"
+#include "scheduler/admission/claim.h"
+#include "scheduler/admission/guard.h"
+#include "scheduler/admission/sense.h"
+
+namespace aliquot::admission {
+namespace {
+
+bool Names(const placement::Container& container, const std::string& resource) {
+  return container.limits.contains(resource) || container.requests.contains(resource);
+}
+
+bool IsLeftAlone(const placement::Pod& pod, const Options& options) {
+  return placement::Lookup(pod.labels, "hami.io/webhook") == "ignore" ||
+         (options.beside_hami && !Claims(pod, options));
+}
+
+void CheckNoAssignment(const placement::Pod& pod) {
+  for (const char* key : kube::kAssignmentKeys) {
+    if (!pod.annotations.contains(key)) continue;
+    throw placement::Refusal(std::string("metadata.annotations[") + key + "]",
+                             "only the scheduler writes this; remove it from the pod");
+  }
+}
+
+// Any device plugin, ours or another such as that for static MIG, sets kVisibleDevices itself, and
+// the pod's own value would win.
+bool GetsCardsFromPlugin(const placement::Container& container, const placement::Vendor& vendor) {
+  const auto is_card = [&](const auto& limit) {
+    const std::string& name = limit.first;
+    const bool alike =
+        name.starts_with(vendor.annotation_prefix) || name.find("gpu") != std::string::npos;
+    return alike && name != vendor.priority_resource && AmountOf(container, name) > 0;
+  };
+  return placement::WantsCards(container, vendor) || std::ranges::any_of(container.limits, is_card);
+}
+
+bool MayHideCards(const placement::Pod& pod, const Options& options) {
+  return options.overwrite_env &&
+         std::ranges::count(options.infrastructure_namespaces, pod.name_space) == 0;
+}
+
+// A privileged container has every device whatever its variables say.
+void HideCards(const Written& container, Patch& patch) {
+  if (container.field["securityContext"]["privileged"].Boolean()) return;
+  patch.SetVariables(container, {{kVisibleDevices, "none"}});
+}
+
+void AddDefaults(const placement::Container& container, const Written& written,
+                 const placement::Ask& ask, const placement::Vendor& vendor, Patch& patch) {
+  placement::StringMap limits;
+  if (!Names(container, vendor.count_resource)) {
+    limits[vendor.count_resource] = std::to_string(ask.cards);
+  }
+  if (!Names(container, vendor.cores_resource) && ask.cores == 100) {
+    limits[vendor.cores_resource] = "100";
+  }
+  patch.AddLimits(written, limits);
+}
+
+void SetVariables(const placement::Container& container, const Written& written,
+                  const placement::Ask& ask, const Options& options, Decision& decision) {
+  Patch::Variables variables;
+  if (Names(container, options.placement.vendor.priority_resource)) {
+    variables[kPriorityVariable] = std::to_string(ask.priority);
+  }
+  if (!options.core_policy.empty()) variables[kPolicyVariable] = options.core_policy;
+  if (!options.allow_disable_control) {
+    // What envFrom holds is not known here and can change, but env wins over it.
+    if (!written.field["envFrom"].Items().empty()) variables[kGrantVariable] = "";
+    for (const kube::Field& variable : written.field["env"].Items()) {
+      if (variable["name"].Text() == kVisibleDevices) variables[kVisibleDevices] = std::nullopt;
+    }
+    if (variables.contains(kVisibleDevices)) {
+      decision.warnings.push_back(written.Where(std::string("env ") + kVisibleDevices) +
+                                  ": removed, since the scheduler chooses the cards");
+    }
+  }
+  decision.patch.SetVariables(written, std::move(variables));
+}
+
+void Adopt(const Subject& subject, const Options& options, Decision& decision) {
+  const placement::Pod& pod = subject.pod;
+  const placement::Vendor& vendor = options.placement.vendor;
+  const placement::Request request = placement::ReadRequest(pod, options.placement);
+  decision.warnings = CheckSense(pod, request, vendor);
+  if (!request.WantsCards()) return;
+  CheckLimitsHold(subject, request, options);
+  if (options.quotas) CheckQuotas(request, options.quotas(pod.name_space), vendor);
+
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    const placement::Ask& ask = request.containers[i];
+    if (ask.cards == 0) continue;
+    AddDefaults(pod.containers[i], subject.containers[i], ask, vendor, decision.patch);
+    SetVariables(pod.containers[i], subject.containers[i], ask, options, decision);
+  }
+  if (!options.scheduler_name.empty()) {
+    decision.patch.SetSpec(subject, "schedulerName", options.scheduler_name);
+  }
+  if (!options.runtime_class.empty() && subject.object["spec"]["runtimeClassName"].Text().empty()) {
+    decision.patch.SetSpec(subject, "runtimeClassName", options.runtime_class);
+  }
+}
+
+}  // namespace
+
+Decision DecideNewPod(const Subject& subject, const Options& options) {
+  const placement::Pod& pod = subject.pod;
+  Decision decision;
+  CheckNoAssignment(pod);
+  if (IsLeftAlone(pod, options)) return decision;
+  if (Claims(pod, options)) Adopt(subject, options, decision);
+  if (!MayHideCards(pod, options)) return decision;
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    if (GetsCardsFromPlugin(pod.containers[i], options.placement.vendor)) continue;
+    HideCards(subject.containers[i], decision.patch);
+  }
+  return decision;
+}
+
+Decision DecideDebugContainers(const Subject& subject, const kube::Field& before,
+                               const Options& options) {
+  Decision decision;
+  if (IsLeftAlone(subject.pod, options) || !MayHideCards(subject.pod, options)) return decision;
+  std::set<std::string> running;  // These may not change.
+  for (const Written& old : ContainersOf(before, "ephemeralContainers")) running.insert(old.name());
+  for (const Written& container : ContainersOf(subject.object, "ephemeralContainers")) {
+    if (!running.contains(container.name())) HideCards(container, decision.patch);
+  }
+  return decision;
+}
+
+}  // namespace aliquot::admission

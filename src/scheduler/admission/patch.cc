@@ -1,0 +1,74 @@
+#include "scheduler/admission/patch.h"
+
+#include <utility>
+
+#include "kube/json.h"
+
+namespace aliquot::admission {
+namespace {
+
+using kube::Value;
+
+std::string Segment(std::string_view key) {
+  std::string segment = "/";
+  for (const char c : key) {
+    if (c == '~' || c == '/') {
+      segment += c == '~' ? "~0" : "~1";
+    } else {
+      segment += c;
+    }
+  }
+  return segment;
+}
+
+}  // namespace
+
+void Patch::SetSpec(const Subject& subject, const std::string& key, const std::string& value) {
+  if (subject.object["spec"][key].Text() != value) Add("/spec/" + key, Value::String(value));
+}
+
+void Patch::AddLimits(const Written& container, const placement::StringMap& limits) {
+  if (limits.empty()) return;
+  const std::string pointer = container.pointer + "/resources/limits";
+  if (!container.field["resources"]["limits"].present()) Add(pointer, Value::Map({}));
+  for (const auto& [name, amount] : limits) Add(pointer + Segment(name), Value::String(amount));
+}
+
+void Patch::SetVariables(const Written& container, Variables variables) {
+  const std::string pointer = container.pointer + "/env";
+  const kube::Field list = container.field["env"];
+  const std::vector<kube::Field> items = list.Items();
+
+  // From the end, so that positions hold. Of several with one name, the last counts.
+  for (size_t i = items.size(); i-- > 0;) {
+    const auto wanted = variables.find(items[i]["name"].Text());
+    if (wanted == variables.end()) continue;
+    if (!items[i]["valueFrom"].present() && wanted->second == items[i]["value"].Text()) {
+      wanted->second.reset();
+    } else {
+      Remove(pointer + "/" + std::to_string(i));
+    }
+  }
+  bool has_list = list.present();
+  for (const auto& [name, value] : variables) {
+    if (!value) continue;
+    if (!std::exchange(has_list, true)) Add(pointer, Value::List({}));
+    Add(pointer + "/-",
+        Value::Map({{"name", Value::String(name)}, {"value", Value::String(*value)}}));
+  }
+}
+
+std::string Patch::ToJson() const { return kube::ToJson(Value::List(operations_)); }
+
+void Patch::Add(const std::string& pointer, Value value) {
+  operations_.push_back(Value::Map({{"op", Value::String("add")},
+                                    {"path", Value::String(pointer)},
+                                    {"value", std::move(value)}}));
+}
+
+void Patch::Remove(const std::string& pointer) {
+  operations_.push_back(
+      Value::Map({{"op", Value::String("remove")}, {"path", Value::String(pointer)}}));
+}
+
+}  // namespace aliquot::admission

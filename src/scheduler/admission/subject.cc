@@ -1,0 +1,22 @@
+#include "scheduler/admission/subject.h"
+
+#include "kube/objects.h"
+
+namespace aliquot::admission {
+
+std::vector<Written> ContainersOf(const kube::Field& object, const std::string& list) {
+  std::vector<Written> containers;
+  for (const kube::Field& item : object["spec"][list].Items()) {
+    containers.push_back({item, "/spec/" + list + "/" + std::to_string(containers.size())});
+  }
+  return containers;
+}
+
+Subject::Subject(const kube::Field& pod_object)
+    : object(pod_object),
+      pod(kube::DecodePod(object)),
+      containers(ContainersOf(object, "initContainers")) {
+  for (Written& each : ContainersOf(object, "containers")) containers.push_back(std::move(each));
+}
+
+}  // namespace aliquot::admission
