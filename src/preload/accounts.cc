@@ -83,9 +83,17 @@ void Accounts::Charge(const pacing::Reading& reading, bool borrowed, Nanos now) 
     update(shared.borrow_clock, [&](const pacing::Situation& situation) {
       return pacing::Borrow(situation, beyond_share ? reading.card_time : 0);
     });
+    if (reading.card_time == 0) continue;
+    shared.card_time += reading.card_time;
+    if (beyond_share) shared.borrowed_time += reading.card_time;
   }
   OwnRecord::Add(seat_.record()->card_time, reading.card_time);
   if (borrowed) OwnRecord::Add(seat_.record()->borrowed_time, reading.card_time);
+}
+
+void Accounts::CountWaiting(Nanos time) {
+  for (size_t level = 0; level <= outermost(); ++level) seat_.shared(level).waiting_time += time;
+  OwnRecord::Add(seat_.record()->waiting_time, time);
 }
 
 }  // namespace aliquot::preload

@@ -29,6 +29,7 @@ class Accounts {
   Ruling Decide(Nanos now, bool held);
 
   void Charge(const pacing::Reading& reading, bool borrowed, Nanos now);
+  void CountWaiting(Nanos time);
 
  private:
   pacing::Situation SituationAt(size_t level, Nanos now, bool held);

@@ -138,8 +138,8 @@ uint64_t Budget::Room() {
 }
 
 CUresult Budget::Refuse(const char* what, uint64_t bytes) {
+  for (size_t level = 0; level < seat_.tenancy().depth(); ++level) ++seat_.shared(level).refusals;
   tenant::OwnRecord::Add(seat_.record()->refusals, uint64_t{1});
-  seat_.shared(0).refusals.fetch_add(1);
   Log(LogLevel::kWarning, "refused %s of %s on %s, where %s is left", what,
       FormatSize(bytes).c_str(), seat_.uuid().ToText().c_str(), FormatSize(Room()).c_str());
   return CUDA_ERROR_OUT_OF_MEMORY;

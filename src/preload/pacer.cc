@@ -54,7 +54,7 @@ bool Pacer::Admit(const Watch& watch, CUstream stream) {
     const bool is_held = meter_.held();
     Nap(now, nap);
     const Nanos before = std::exchange(now, Now());
-    if (is_held) OwnRecord::Add(seat_.record()->waiting_time, (now - before) / waiters_);
+    if (is_held) accounts_.CountWaiting((now - before) / waiters_);
   }
   if (--waiters_ == 0) OwnRecord::Store(seat_.record()->waiting_until, Nanos{0});
   return true;

@@ -78,6 +78,34 @@ bool Ledger::IsForeignFile(const Path& path) {
   return found && !IsUnwritten(file, *found) && found->magic != LedgerDescription().magic;
 }
 
+Status Ledger::Peek(const Path& path, std::span<LedgerCard> cards) {
+  struct stat status {};
+  const Fd file = OpenRegular(path, O_RDONLY, &status);
+  std::array<char, LedgerDescription().slots_offset> start = {};
+  if (!file.valid() || pread(file.get(), start.data(), start.size(), 0) < 0) {
+    return Status::SystemError("cannot read the ledger %s", path.c_str());
+  }
+  LedgerDescription found;
+  std::copy_n(start.data(), sizeof found, reinterpret_cast<char*>(&found));
+  const bool usable = found.magic == LedgerDescription().magic && found.version == kLedgerVersion &&
+                      IsConsistent(found, static_cast<size_t>(status.st_size));
+  if (!usable && !IsUnwritten(file, found)) {
+    return Status::Error("the ledger %s is damaged, or of another version", path.c_str());
+  }
+  for (size_t index = 0; index < cards.size(); ++index) {
+    char* copy = reinterpret_cast<char*>(&cards[index]);
+    const size_t offset = found.cards_offset + index * found.card_stride;
+    if (!usable || index >= found.card_capacity) {
+      std::fill_n(copy, sizeof(LedgerCard), 0);
+    } else if (offset + sizeof(LedgerCard) <= start.size()) {
+      std::copy_n(&start[offset], sizeof(LedgerCard), copy);
+    } else if (pread(file.get(), copy, sizeof(LedgerCard), static_cast<off_t>(offset)) < 0) {
+      return Status::SystemError("cannot read the ledger %s", path.c_str());
+    }
+  }
+  return {};
+}
+
 Status Ledger::Map(const Path& path, Fd& file) {
   file = OpenRegular(path, O_RDWR);
   auto found = file.valid() ? ReadDescription(file) : std::nullopt;

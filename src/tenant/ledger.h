@@ -21,6 +21,10 @@ class Ledger {
   // Whether the path names something that is neither a ledger nor an empty file.
   static bool IsForeignFile(const Path& path);
 
+  // Copies the columns of the cards, without mapping or changing the file, so that nothing a tenant
+  // does to it can harm the caller. Those of a ledger that nobody has used yet are all zeros.
+  static Status Peek(const Path& path, std::span<LedgerCard> cards);
+
   // Opens a ledger to look at it, to reap it or to announce a change.
   Status Open(const Path& path);
 

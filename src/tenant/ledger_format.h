@@ -50,6 +50,12 @@ struct LedgerCard {
   std::atomic<Nanos> paid_until;  // These two are the tenant's pacing::Account.
   std::atomic<Nanos> borrow_clock;
   std::atomic<int32_t> priced_share;  // The share at which paid_until was reckoned, or 0.
+
+  // As in Record, but of all the processes that the tenant and those nested in it ever had. Each
+  // is raised before the record's.
+  std::atomic<Nanos> card_time;
+  std::atomic<Nanos> borrowed_time;
+  std::atomic<Nanos> waiting_time;
 };
 
 // The process that owns slot N holds an exclusive lock on byte N of the file.

@@ -1,53 +1,10 @@
-// One look at the public files of the runtime directory. Any user can take it, and nothing that a
-// tenant does to its files can make it fail or wait.
+// The control commands speak of tenants in the words of src/census.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
-#include "cli/control/procfs.h"
-#include "tenant/board.h"
+#include "census/usage.h"
 
 namespace aliquot::cli::control {
 
-// The record of a live process.
-struct SeenRecord {
-  MappedFile file;
-  uid_t writer = 0;
-  tenant::Record record;
-};
-
-struct SeenTenant {
-  std::string name;
-  uid_t owner = 0;
-  Grant grant;
-
-  // Grant::within, but with the name that a tenant of HAMi's variables has, once that is known.
-  std::string within;
-
-  std::string damage;  // Why the grant cannot be read. It is then empty.
-
-  // Its own processes and those of the tenants nested in it.
-  std::vector<SeenRecord> records;
-
-  // Files on its own board that a live process holds, but that are not records.
-  size_t unreadable_records = 0;
-};
-
-struct Census {
-  Nanos taken_at = 0;
-  std::map<std::string, SeenTenant, std::less<>> tenants;  // Those that have members.
-
-  const SeenTenant* Find(std::string_view name) const;
-
-  // The tenant, the one that it is nested in, and so on outwards.
-  std::vector<const SeenTenant*> Chain(const SeenTenant& inner) const;
-};
-
-Census TakeCensus(const Path& runtime);
-
-// At least the tenant, and those that it is nested in or that its processes are nested in.
-Census TakeCensusAround(const Path& runtime, std::string_view name);
+using namespace aliquot::census;
 
 }  // namespace aliquot::cli::control

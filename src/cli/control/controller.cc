@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/fsuid.h>
 
+#include "cli/control/names.h"
 #include "cli/control/wording.h"
 #include "cli/error.h"
 #include "cli/paths.h"
@@ -12,7 +13,6 @@
 namespace aliquot::cli::control {
 namespace {
 
-constexpr size_t kMostNamesListed = 12;
 constexpr size_t kLargestNote = 4 * kMiB;
 constexpr useconds_t kLockPollMicroseconds = 10'000;
 
@@ -28,8 +28,8 @@ void RequireControllable(const SeenTenant& seen) {
         seen.name));
   }
   if (geteuid() != 0 && geteuid() != seen.owner) {
-    throw Error(fmt::format("{} belongs to {}: only its owner or root may control it", seen.name,
-                            UserName(seen.owner)));
+    throw Error(fmt::format("{} belongs to {}: only its owner or root may control it",
+                            Printable(seen.Label()), UserName(seen.owner)));
   }
 }
 
@@ -49,12 +49,7 @@ AsOwner::~AsOwner() {
 
 const SeenTenant& RequireTenant(const Census& census, const Path& runtime, std::string_view name) {
   if (const SeenTenant* seen = census.Find(name)) return *seen;
-  std::string message = fmt::format("there is no tenant \"{}\" in {}", name, runtime.view());
-  const std::vector<Tenant> others = ListTenants(runtime);
-  for (size_t i = 0; i < std::min(others.size(), kMostNamesListed); ++i) {
-    message += (i == 0 ? ", which has " : ", ") + others[i].name;
-  }
-  throw Error(others.size() > kMostNamesListed ? message + " and more" : message);
+  throw NoSuchTenant(runtime, name);
 }
 
 Controller::Controller(const Path& runtime, const std::string& name)
@@ -62,6 +57,7 @@ Controller::Controller(const Path& runtime, const std::string& name)
   const Census census = Look();
   const std::vector<const SeenTenant*> chain = census.Chain(*census.Find(name));
   RequireControllable(*chain.front());
+  label_ = Printable(chain.front()->Label());
   Check(folder_.Enter(membership_));
 
   Path private_grant;
@@ -102,7 +98,7 @@ void Controller::Lock(const tenant::Folder& folder, const Path& private_grant) {
       throw Error::FromErrno(fmt::format("cannot take control of {}", folder.path().view()));
     }
     if (Now() > tell_at && !std::exchange(told, true)) {
-      Say("waiting for another command that is changing " + name_);
+      Say("waiting for another command that is changing " + label_);
     }
     usleep(kLockPollMicroseconds);
   }

@@ -30,6 +30,9 @@ class Controller {
 
   const std::string& name() const { return name_; }
 
+  // For messages.
+  const std::string& label() const { return label_; }
+
   // The grant that the tenant obeys.
   const Grant& grant() const { return grant_; }
 
@@ -52,6 +55,7 @@ class Controller {
 
   Path runtime_;
   std::string name_;
+  std::string label_;
   tenant::Folder folder_;
   Path note_;
   Grant grant_;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/control/procfs.h"
+#include "cli/control/census.h"
 #include "core/size.h"
 
 namespace aliquot::cli::control {

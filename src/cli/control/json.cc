@@ -12,8 +12,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kVersion = 1;
-constexpr std::array<const char*, tenant::kMemoryKinds> kKindNames = {"buffers", "managed", "pools",
-                                                                      "modules", "contexts"};
 
 template <typename Value>
 Json NullUnless(bool present, const Value& value) {
@@ -32,13 +30,13 @@ void AddUse(Json& json, const Use& use) {
   for (size_t kind = 0; kind < tenant::kMemoryKinds; ++kind) {
     json["memory_by_kind"][kKindNames[kind]] = use.held[kind];
   }
-  json["refusals"] = use.refusals;
+  json["refusals"] = use.totals.refusals;
   json["compute_used_percent"] = Rounded(use.compute);
   json["borrowed_percent"] = Rounded(use.borrowed);
   json["waiting_percent"] = Rounded(use.waiting);
-  json["card_seconds"] = Rounded(use.card_seconds);
-  json["borrowed_seconds"] = Rounded(use.borrowed_seconds);
-  json["waiting_seconds"] = Rounded(use.waiting_seconds);
+  json["card_seconds"] = Rounded(use.totals.card_seconds);
+  json["borrowed_seconds"] = Rounded(use.totals.borrowed_seconds);
+  json["waiting_seconds"] = Rounded(use.totals.waiting_seconds);
 }
 
 Json Describe(const ProcessUse& process) {
@@ -63,10 +61,18 @@ Json Describe(const SliceUse& slice) {
   return json;
 }
 
+Json Describe(const tenant::PodTag& tag) {
+  return {{"namespace", tag.name_space.c_str()},
+          {"name", tag.pod.c_str()},
+          {"uid", tag.uid.c_str()},
+          {"container", tag.container.c_str()}};
+}
+
 Json Describe(const TenantUse& tenant) {
   const bool known = tenant.damage.empty();
   Json json;
   json["name"] = tenant.name;
+  json["pod"] = tenant.pod ? Describe(*tenant.pod) : Json();
   json["owner"] = UserName(tenant.owner);
   json["uid"] = tenant.owner;
   json["state"] = StateOf(tenant);

@@ -1,8 +1,8 @@
 // What `-o json` prints (docs/control.md). Later releases only add fields to a version.
 #pragma once
 
+#include "cli/control/census.h"
 #include "cli/control/findings.h"
-#include "cli/control/usage.h"
 
 namespace aliquot::cli::control {
 

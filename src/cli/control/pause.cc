@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/control/commands.h"
+#include "cli/control/names.h"
 #include "cli/control/options.h"
 #include "cli/control/swap.h"
 #include "cli/error.h"
@@ -11,6 +12,7 @@ namespace aliquot::cli::control {
 namespace {
 
 constexpr Nanos kDefaultTimeout = 10 * kSecond;
+constexpr const char* kNameHelp = "The tenant, or [NAMESPACE/]POD, or NAMESPACE/POD/CONTAINER";
 
 // Runs `action` with signals held, and reports its failure before a signal can end the command.
 template <typename Action>
@@ -26,14 +28,30 @@ int Uninterrupted(Action action) {
   }
 }
 
+// One container that fails does not keep the pod's others from their turn.
+template <typename Action>
+int ControlEach(Machine& machine, const std::string& wanted, Action action) {
+  int status = 0;
+  for (const std::string& name : ResolveTenants(machine.runtime(), wanted)) {
+    try {
+      Controller controller(machine.runtime(), name);
+      status = std::max(status, action(controller));
+    } catch (const Error& error) {
+      Say(error.what());
+      status = 1;
+    }
+  }
+  return status;
+}
+
 double SecondsSince(Nanos start) { return static_cast<double>(Now() - start) / kSecond; }
 
 int Pause(Controller& controller) {
   if (controller.grant().state == RunState::kSwapped) {
-    Print(controller.name() + " is already paused and swapped\n");
+    Print(controller.label() + " is already paused and swapped\n");
   } else {
     controller.ChangeState(RunState::kPaused);
-    Print(controller.name() + " is paused, and keeps its memory\n");
+    Print(controller.label() + " is paused, and keeps its memory\n");
   }
   return 0;
 }
@@ -42,14 +60,14 @@ int PauseAndSwap(Machine& machine, Controller& controller, Nanos timeout) {
   return Uninterrupted([&](const DeferredInterruptions& signals) {
     const Nanos start = Now();
     const uint64_t bytes = SwapOut(machine, controller, signals, timeout);
-    Print(fmt::format("{} is swapped: {} moved to host memory in {:.1f} s\n", controller.name(),
+    Print(fmt::format("{} is swapped: {} moved to host memory in {:.1f} s\n", controller.label(),
                       SizeText(bytes), SecondsSince(start)));
   });
 }
 
 std::string Resumed(const Controller& controller) {
   const auto outer = controller.OuterIn(RunState::kPaused);
-  return controller.name() + (outer ? " will run once " + *outer + " is resumed" : " is running");
+  return controller.label() + (outer ? " will run once " + *outer + " is resumed" : " is running");
 }
 
 int Resume(Machine& machine, Controller& controller) {
@@ -74,24 +92,25 @@ int Resume(Machine& machine, Controller& controller) {
 
 void AddPause(CommandLine& line) {
   Command& pause = line.Add("pause", "Make a tenant's launches and allocations wait");
-  const auto& name = pause.Positional("NAME", "The tenant");
+  const auto& name = pause.Positional("NAME", kNameHelp);
   const auto& swap = pause.Flag("--swap", "Free the card too, by moving its memory to the host");
   const auto& timeout =
       pause.Option("--timeout", "SECONDS", "How long --swap waits for work in flight (default 10)");
   pause.OnRun([&](Machine& machine) {
     if (timeout && !swap) throw Error("--timeout is only for --swap");
     const Nanos patience = ParseSeconds("--timeout", timeout, kDefaultTimeout);
-    Controller controller(machine.runtime(), *name);
-    return swap ? PauseAndSwap(machine, controller, patience) : Pause(controller);
+    return ControlEach(machine, *name, [&](Controller& controller) {
+      return swap ? PauseAndSwap(machine, controller, patience) : Pause(controller);
+    });
   });
 }
 
 void AddResume(CommandLine& line) {
   Command& resume = line.Add("resume", "Let a paused or swapped tenant run again");
-  const auto& name = resume.Positional("NAME", "The tenant");
+  const auto& name = resume.Positional("NAME", kNameHelp);
   resume.OnRun([&](Machine& machine) {
-    Controller controller(machine.runtime(), *name);
-    return Resume(machine, controller);
+    return ControlEach(machine, *name,
+                       [&](Controller& controller) { return Resume(machine, controller); });
   });
 }
 

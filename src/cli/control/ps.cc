@@ -25,7 +25,7 @@ int Ps(Machine& machine, bool json, Nanos interval) {
   Print(json ? ToJson(usage) : UsageTables(usage));
   if (!usage.card_problem.empty()) Say(usage.card_problem);
   for (const TenantUse& tenant : usage.tenants) {
-    if (!tenant.damage.empty() && !json) Say(tenant.name + ": " + Printable(tenant.damage));
+    if (!tenant.damage.empty() && !json) Say(Printable(tenant.label + ": " + tenant.damage));
   }
   return 0;
 }

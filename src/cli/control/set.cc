@@ -116,7 +116,7 @@ void SayWhatIsOver(const Controller& controller) {
     Say(fmt::format(
         "{} holds {}{}, more than its grant of {}. Nothing is taken from it, but its new "
         "allocations are refused until it is below that",
-        controller.name(), SizeText(held), OnCard(controller.grant(), card.uuid),
+        controller.label(), SizeText(held), OnCard(controller.grant(), card.uuid),
         SizeText(card.memory_bytes)));
   }
 }

@@ -92,7 +92,7 @@ SwappedIn SwapIn(Machine& machine, Controller& controller,
   return result;
 } catch (const std::exception& cause) {
   throw Error(fmt::format("cannot resume {0}: {1}\n{0} stays paused, and can be resumed later.",
-                          controller.name(), cause.what()));
+                          controller.label(), cause.what()));
 }
 
 }  // namespace aliquot::cli::control

@@ -236,14 +236,14 @@ class Swap {
 uint64_t SwapOut(Machine& machine, Controller& controller, const DeferredInterruptions& signals,
                  Nanos timeout) {
   const auto refusal = [&](const std::exception& cause) {
-    return fmt::format("cannot swap {}: {}", controller.name(), cause.what());
+    return fmt::format("cannot swap {}: {}", controller.label(), cause.what());
   };
   std::optional<Swap> swap;
   try {
     RequireWholeView(machine, controller);
     swap.emplace(machine, controller, signals, timeout).Check();
   } catch (const std::exception& cause) {
-    throw Error(refusal(cause) + "\n" + controller.name() + " is as it was.");
+    throw Error(refusal(cause) + "\n" + controller.label() + " is as it was.");
   }
   try {
     return swap->Run();
@@ -252,9 +252,9 @@ uint64_t SwapOut(Machine& machine, Controller& controller, const DeferredInterru
       swap->Undo();
     } catch (const std::exception& second) {
       throw Error(fmt::format("{}\nUndoing that failed too: {}\nTry `aliquot resume {}`.",
-                              refusal(cause), second.what(), controller.name()));
+                              refusal(cause), second.what(), controller.label()));
     }
-    throw Error(refusal(cause) + "\n" + controller.name() + " is as it was.");
+    throw Error(refusal(cause) + "\n" + controller.label() + " is as it was.");
   }
 }
 

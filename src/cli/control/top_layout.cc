@@ -14,7 +14,7 @@ namespace {
 
 // Widths include the gap after the column.
 constexpr size_t kLeastNameWidth = 12;
-constexpr size_t kMostNameWidth = 30;
+constexpr size_t kMostNameWidth = 48;
 constexpr size_t kMemoryWidth = 22;
 constexpr size_t kComputeWidth = 12;
 constexpr size_t kWaitWidth = 5;

@@ -1,7 +1,7 @@
 // The screen of `aliquot top` as plain data, for a terminal of any width.
 #pragma once
 
-#include "cli/control/usage.h"
+#include "cli/control/census.h"
 
 namespace aliquot::cli::control {
 

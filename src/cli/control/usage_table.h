@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/control/usage.h"
+#include "cli/control/census.h"
 
 namespace aliquot::cli::control {
 

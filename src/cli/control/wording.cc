@@ -38,7 +38,7 @@ std::string IdentityTiers(const SliceUse& slice) {
 }
 
 std::string IndentedName(const TenantUse& tenant) {
-  return std::string(2 * tenant.depth, ' ') + tenant.name;
+  return std::string(2 * tenant.depth, ' ') + Printable(tenant.label);
 }
 
 const char* StateOf(const TenantUse& tenant) {

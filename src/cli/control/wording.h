@@ -1,7 +1,7 @@
 // How `ps`, `top` and the other control commands write things for people.
 #pragma once
 
-#include "cli/control/usage.h"
+#include "cli/control/census.h"
 
 namespace aliquot::cli::control {
 

@@ -1,47 +1,45 @@
-#include "cli/control/usage.h"
+#include "census/usage.h"
 
 #include <numeric>
 #include <set>
 
 #include "core/size.h"
 
-namespace aliquot::cli::control {
+namespace aliquot::census {
 namespace {
 
 using tenant::Record;
-
-double Seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
-
-double Percent(Nanos change, Nanos interval) {
-  return interval <= 0 ? 0 : std::clamp(100 * Seconds(change) / Seconds(interval), 0.0, 100.0);
-}
 
 identity::Tier TierOf(const Record& record) {
   const auto tier = static_cast<identity::Tier>(record.identity_tier);
   return tier <= identity::Tier::kListDifference ? tier : identity::Tier::kUnknown;
 }
 
+Totals TotalsOf(const Record& record) {
+  return Totals::Of(record.card_time, record.borrowed_time, record.waiting_time, record.refusals);
+}
+
 ProcessUse MeasureProcess(const Record& before, const Record& after, Nanos interval) {
+  const Totals totals = TotalsOf(after);
+  const Totals gained = totals.Since(TotalsOf(before));
   return {after.pid, after.driver_pid, TierOf(after),
           Use{.held = after.held,
-              .refusals = std::min(after.refusals, kMaxSize),
-              .compute = Percent(after.card_time - before.card_time, interval),
-              .borrowed = Percent(after.borrowed_time - before.borrowed_time, interval),
-              .waiting = Percent(after.waiting_time - before.waiting_time, interval),
-              .card_seconds = Seconds(after.card_time),
-              .borrowed_seconds = Seconds(after.borrowed_time),
-              .waiting_seconds = Seconds(after.waiting_time)}};
+              .last_active = after.last_active,
+              .compute = Percent(gained.card_seconds, interval),
+              .borrowed = Percent(gained.borrowed_seconds, interval),
+              .waiting = Percent(gained.waiting_seconds, interval),
+              .totals = totals,
+              .gained = gained}};
 }
 
 void Add(Use& total, const Use& part) {
   for (size_t kind = 0; kind < tenant::kMemoryKinds; ++kind) total.held[kind] += part.held[kind];
-  total.refusals += part.refusals;
+  total.last_active = std::max(total.last_active, part.last_active);
   total.compute = std::min(total.compute + part.compute, 100.0);
   total.borrowed = std::min(total.borrowed + part.borrowed, total.compute);
   total.waiting = std::max(total.waiting, part.waiting);
-  total.card_seconds += part.card_seconds;
-  total.borrowed_seconds += part.borrowed_seconds;
-  total.waiting_seconds += part.waiting_seconds;
+  total.totals += part.totals;
+  total.gained += part.gained;
 }
 
 std::vector<SliceUse> MeasureSlices(const SeenTenant* before, const SeenTenant& after,
@@ -94,9 +92,11 @@ bool Describes(const SeenRecord& seen, const ListedProcess& listed, uint64_t own
 
 // A record stands for one process. A user who may not see other users' namespaces can find several
 // that fit, such as the first process of each container, and then the size decides.
-void DropMembers(SeenCard& card, const Census& census, uint64_t own_namespace,
+void DropMembers(CardUse& use, const Census& census, uint64_t own_namespace,
                  std::set<std::string_view>& matched) {
+  SeenCard& card = use.card;
   for (const auto& [name, tenant] : census.tenants) {
+    if (card.processes.empty()) return;
     for (const SeenRecord& seen : tenant.records) {
       if (seen.record.card != card.uuid || matched.contains(seen.file.name)) continue;
       const auto distance = [&, held = seen.record.TotalHeld()](const ListedProcess& listed) {
@@ -106,6 +106,7 @@ void DropMembers(SeenCard& card, const Census& census, uint64_t own_namespace,
       };
       const auto best = std::ranges::min_element(card.processes, {}, distance);
       if (best == card.processes.end() || distance(*best) == UINT64_MAX) continue;
+      use.members[best->pid] = census.Chain(tenant).back()->name;
       card.processes.erase(best);
       matched.insert(seen.file.name);
     }
@@ -113,13 +114,28 @@ void DropMembers(SeenCard& card, const Census& census, uint64_t own_namespace,
 }
 
 void AddGrants(CardUse& card, const std::vector<TenantUse>& tenants) {
+  struct Sum {
+    uint64_t memory = 0;
+    int compute = 0;
+  };
+  struct PodSums {
+    Sum init;
+    Sum others;
+  };
+  std::map<std::string_view, PodSums> by_pod;
   for (const TenantUse& tenant : tenants) {
     for (const SliceUse& slice : tenant.slices) {
       if (tenant.depth > 0 || slice.grant.uuid != card.card.uuid) continue;
       card.compute = std::min(card.compute + slice.use.compute, 100.0);
-      card.compute_granted += slice.grant.compute;
-      if (tenant.state != RunState::kSwapped) card.memory_granted += slice.grant.memory_bytes;
+      PodSums& sums = by_pod[tenant.pod ? tenant.pod->uid.view() : ""];
+      Sum& sum = tenant.pod && tenant.pod->init ? sums.init : sums.others;
+      sum.compute += slice.grant.compute;
+      if (tenant.state != RunState::kSwapped) sum.memory += slice.grant.memory_bytes;
     }
+  }
+  for (const auto& [uid, sums] : by_pod) {
+    card.memory_granted += std::max(sums.init.memory, sums.others.memory);
+    card.compute_granted += std::max(sums.init.compute, sums.others.compute);
   }
 }
 
@@ -127,20 +143,34 @@ void AddGrants(CardUse& card, const std::vector<TenantUse>& tenants) {
 
 uint64_t Use::memory() const { return std::accumulate(held.begin(), held.end(), uint64_t{0}); }
 
+CardUse SortOutProcesses(SeenCard card, const Census& before, const Census& after,
+                         uint64_t own_pid_namespace) {
+  CardUse use = {.card = std::move(card)};
+  std::set<std::string_view> matched;
+  DropMembers(use, after, own_pid_namespace, matched);
+  DropMembers(use, before, own_pid_namespace, matched);
+  return use;
+}
+
 Usage MeasureUsage(const Census& before, std::vector<SeenCard> cards, const Census& after,
                    uint64_t own_pid_namespace) {
   Usage usage;
   usage.interval = after.taken_at - before.taken_at;
 
-  std::map<std::vector<std::string_view>, TenantUse> by_lineage;
+  // Two pods can have one label while one replaces the other.
+  using Lineage = std::vector<std::pair<std::string, std::string_view>>;
+  std::map<Lineage, TenantUse> by_lineage;
   for (const auto& [name, seen] : after.tenants) {
-    std::vector<std::string_view> lineage;
+    if (seen.pod && seen.pod->init && seen.records.empty()) continue;
+    Lineage lineage;
     RunState state = RunState::kRunning;
     for (const SeenTenant* link : after.Chain(seen)) {
-      lineage.insert(lineage.begin(), link->name);
+      lineage.emplace(lineage.begin(), link->Label(), link->name);
       state = std::max(state, link->grant.state);
     }
     by_lineage[lineage] = {.name = name,
+                           .label = seen.Label(),
+                           .pod = seen.pod,
                            .owner = seen.owner,
                            .policy = seen.grant.policy,
                            .priority = seen.grant.priority,
@@ -151,16 +181,14 @@ Usage MeasureUsage(const Census& before, std::vector<SeenCard> cards, const Cens
                            .damage = seen.damage,
                            .slices = MeasureSlices(before.Find(name), seen, cards, usage.interval)};
   }
+  usage.tenants.reserve(by_lineage.size());
   for (auto& [lineage, tenant] : by_lineage) usage.tenants.push_back(std::move(tenant));
 
   for (SeenCard& card : cards) {
-    std::set<std::string_view> matched;
-    DropMembers(card, after, own_pid_namespace, matched);
-    DropMembers(card, before, own_pid_namespace, matched);
-    usage.cards.push_back({.card = std::move(card)});
+    usage.cards.push_back(SortOutProcesses(std::move(card), before, after, own_pid_namespace));
     AddGrants(usage.cards.back(), usage.tenants);
   }
   return usage;
 }
 
-}  // namespace aliquot::cli::control
+}  // namespace aliquot::census

@@ -7,7 +7,7 @@
 
 #include "tenant/files.h"
 
-namespace aliquot::cli::control {
+namespace aliquot::census {
 
 struct ProcessFacts {
   pid_t parent = 0;
@@ -50,4 +50,4 @@ std::string ReadKernelFile(const std::string& path);
 // What follows `key` on the first line that starts with it, trimmed.
 std::string_view FindField(std::string_view text, std::string_view key);
 
-}  // namespace aliquot::cli::control
+}  // namespace aliquot::census

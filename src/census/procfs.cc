@@ -1,11 +1,11 @@
-#include "cli/control/procfs.h"
+#include "census/procfs.h"
 
 #include <fmt/core.h>
 #include <sys/sysmacros.h>
 
 #include <charconv>
 
-namespace aliquot::cli::control {
+namespace aliquot::census {
 namespace {
 
 uint64_t ToNumber(std::string_view text, int base = 10) {
@@ -97,4 +97,4 @@ std::vector<MappedFile> WritablyMappedFiles(pid_t pid) {
   return files;
 }
 
-}  // namespace aliquot::cli::control
+}  // namespace aliquot::census

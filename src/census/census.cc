@@ -1,37 +1,33 @@
-#include "cli/control/census.h"
+#include "census/census.h"
 
-#include "cli/tenants.h"
+#include <fmt/core.h>
 
-namespace aliquot::cli::control {
+namespace aliquot::census {
 namespace {
 
-// A symlink would let one tenant pass another's files off as its own.
-bool IsRealFolder(const Path& path, struct stat& status) {
-  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+std::string ReadPublicGrant(const tenant::Folder& folder, std::string_view name, Grant& grant) {
+  const Status read = tenant::ReadGrant(folder.public_grant(), grant, nullptr);
+  if (read.ok() && grant.name.view() == name) return {};
+  grant = {};
+  return read.ok() ? "its grant names another tenant" : read.message();
 }
 
 std::optional<SeenTenant> Look(const Path& runtime, std::string_view name) {
-  SeenTenant seen;
-  seen.name = name;
-  if (const std::optional<Tenant> found = FindTenant(runtime, name)) {
-    seen.owner = found->owner;
-    seen.grant = found->grant;
-    return seen;
-  }
   const tenant::Folder folder(runtime, name);
   struct stat status {};
   if (!IsValidTenantName(name) || !IsRealFolder(folder.path(), status)) return std::nullopt;
-  Grant grant;
-  const Status read = tenant::ReadGrant(folder.public_grant(), grant, nullptr);
-  if (!folder.HasMembers()) return std::nullopt;
+  SeenTenant seen;
+  seen.name = name;
   seen.owner = status.st_uid;
-  if (!read.ok()) {
-    seen.damage = read.message();
-  } else if (grant.name.view() != name) {
-    seen.damage = "its grant names another tenant";
-  } else {
-    seen.grant = grant;  // It has just begun.
+  // Before the members, so that a folder which goes meanwhile is not taken for a damaged one.
+  seen.damage = ReadPublicGrant(folder, name, seen.grant);
+  if (const Status read = ReadPodTag(folder, seen.pod.emplace()); !read.ok()) {
+    seen.pod.reset();
+    seen.unreadable_pod = read.error_number() != ENOENT;
+    if (!folder.HasMembers()) return std::nullopt;
   }
+  // A new tenant may have taken the name meanwhile.
+  if (!seen.damage.empty()) seen.damage = ReadPublicGrant(folder, name, seen.grant);
   return seen;
 }
 
@@ -100,6 +96,15 @@ void AddBoards(Census& census, const Path& runtime) {
 
 }  // namespace
 
+bool IsRealFolder(const Path& path, struct stat& status) {
+  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+std::string SeenTenant::Label() const {
+  if (!pod) return name;
+  return fmt::format("{}/{}/{}", pod->name_space.view(), pod->pod.view(), pod->container.view());
+}
+
 const SeenTenant* Census::Find(std::string_view name) const {
   const auto found = tenants.find(name);
   return found == tenants.end() ? nullptr : &found->second;
@@ -133,4 +138,4 @@ Census TakeCensusAround(const Path& runtime, std::string_view name) {
   return census;
 }
 
-}  // namespace aliquot::cli::control
+}  // namespace aliquot::census

@@ -1,10 +1,11 @@
 // Who uses how much of each card, worked out from two looks at the machine. No I/O.
 #pragma once
 
-#include "cli/control/census.h"
+#include "census/census.h"
+#include "census/totals.h"
 #include "identity/identity.h"
 
-namespace aliquot::cli::control {
+namespace aliquot::census {
 
 // A process that NVML lists on a card.
 struct ListedProcess {
@@ -22,19 +23,22 @@ struct SeenCard {
   std::vector<ListedProcess> processes;
 };
 
+// By tenant::MemoryKind.
+inline constexpr std::array<const char*, tenant::kMemoryKinds> kKindNames = {
+    "buffers", "managed", "pools", "modules", "contexts"};
+
 struct Use {
   std::array<uint64_t, tenant::kMemoryKinds> held = {};
-  uint64_t refusals = 0;
+  Nanos last_active = 0;  // 0 until the first launch.
 
   // Percent of the time between the two looks.
   double compute = 0;
   double borrowed = 0;
   double waiting = 0;  // Of several processes, that of the one which waited longest.
 
-  // Totals of the processes that still live.
-  double card_seconds = 0;
-  double borrowed_seconds = 0;
-  double waiting_seconds = 0;
+  // Of the processes that still live: since they began, and between the two looks.
+  Totals totals;
+  Totals gained;
 
   uint64_t memory() const;
 };
@@ -56,6 +60,8 @@ struct SliceUse {
 
 struct TenantUse {
   std::string name;
+  std::string label;
+  std::optional<tenant::PodTag> pod;
   uid_t owner = 0;
   Policy policy = Policy::kForce;
   int priority = kDefaultPriority;
@@ -70,7 +76,11 @@ struct TenantUse {
 struct CardUse {
   SeenCard card;  // With only the processes that belong to no tenant.
 
-  // Without nested tenants, which are part of their outer one, or the memory of swapped ones.
+  // The outermost tenant of each of the others, by the PID that NVML lists.
+  std::map<uint32_t, std::string> members = {};
+
+  // Without nested tenants, which are part of their outer one, or the memory of swapped ones. A
+  // pod's init container runs before the others, so only what it has beyond them counts.
   uint64_t memory_granted = 0;
   int compute_granted = 0;
   double compute = 0;
@@ -79,13 +89,17 @@ struct CardUse {
 struct Usage {
   Nanos interval = 0;
   std::vector<CardUse> cards;
-  std::vector<TenantUse> tenants;  // By name, each followed by those nested in it.
+  std::vector<TenantUse> tenants;  // By label, each followed by those nested in it.
   std::string card_problem;        // Why there are no cards.
 };
 
 // `cards` should be read between the two censuses, so that a process which starts or ends
-// meanwhile is not taken for one of no tenant.
+// meanwhile is not taken for one of no tenant. An init container is left out unless it uses a card.
 Usage MeasureUsage(const Census& before, std::vector<SeenCard> cards, const Census& after,
                    uint64_t own_pid_namespace);
 
-}  // namespace aliquot::cli::control
+// The part of that which tells the tenants' processes on a card from the others.
+CardUse SortOutProcesses(SeenCard card, const Census& before, const Census& after,
+                         uint64_t own_pid_namespace);
+
+}  // namespace aliquot::census

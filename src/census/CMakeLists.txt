@@ -1,0 +1,3 @@
+find_package(fmt REQUIRED)
+
+aliquot_component(census aliquot_identity aliquot_tenant fmt::fmt-header-only)
