@@ -4,8 +4,8 @@ find_package(Threads REQUIRED)
 
 # What the components in the subfolders build on.
 add_library(aliquot_agent_base STATIC listening_socket.cc metrics.cc stop_signal.cc)
-target_link_libraries(aliquot_agent_base PUBLIC aliquot_identity fmt::fmt-header-only
-                      Threads::Threads)
+target_link_libraries(aliquot_agent_base PUBLIC aliquot_identity aliquot_metrics
+                      fmt::fmt-header-only Threads::Threads)
 
 aliquot_add_subdirectories(src/agent)
 

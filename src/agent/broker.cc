@@ -29,11 +29,14 @@ uint32_t PeerPid(const tenant::Fd& socket) {
 Broker::Broker(BrokerOptions options, Metrics& metrics)
     : options_(std::move(options)),
       open_connections_(metrics.AddGauge("aliquot_broker_open_connections",
-                                         "Connections whose request has not come in full.")) {
+                                         "Connections whose request has not come in full.")),
+      answer_seconds_(metrics.AddHistogram("aliquot_broker_answer_seconds",
+                                           "From accepting a connection to answering it.",
+                                           {0.00001, 0.0001, 0.001, 0.01, 0.1, 1})) {
   for (const char* label : kResultLabels) {
     results_.push_back(&metrics.AddCounter("aliquot_broker_connections_total",
                                            "Connections to the broker, by how they ended.",
-                                           std::string("result=\"") + label + '"'));
+                                           {{"result", label}}));
   }
 }
 
@@ -87,6 +90,8 @@ std::optional<Broker::Result> Broker::Advance(Connection& connection) {
   // The first bytes written to a socket always fit, so this never has to wait.
   const identity::ReplyFrame reply = identity::EncodeReply(status, connection.peer_pid);
   const bool sent = send(socket, reply.data(), reply.size(), MSG_NOSIGNAL) == std::ssize(reply);
+  const Nanos accepted = connection.deadline - options_.deadline;
+  if (sent) answer_seconds_.Observe(static_cast<double>(Now() - accepted) / kSecond);
   return sent ? result : Result::kHungUp;
 }
 

@@ -48,7 +48,7 @@ class Broker final : public Component {
   };
 
   // Reads what has come and answers a whole request. Empty while more must come.
-  static std::optional<Result> Advance(Connection& connection);
+  std::optional<Result> Advance(Connection& connection);
 
   void ServeOpenConnections(std::span<const pollfd> polled);
 
@@ -63,6 +63,7 @@ class Broker final : public Component {
   std::deque<Connection> connections_;  // Oldest first.
   std::vector<Metrics::Value*> results_;
   Metrics::Value& open_connections_;
+  metrics::Histogram& answer_seconds_;
 };
 
 }  // namespace aliquot::agent

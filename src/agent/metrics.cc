@@ -1,40 +1,46 @@
 #include "agent/metrics.h"
 
-#include <fmt/format.h>
-
 namespace aliquot::agent {
 
-Metrics::Value& Metrics::AddCounter(std::string name, std::string help, std::string labels) {
-  return Add("counter", std::move(name), std::move(help), std::move(labels));
+using metrics::Labels;
+using metrics::Page;
+
+Metrics::Value& Metrics::AddCounter(std::string name, std::string help, Labels labels) {
+  return Add(&Page::Counter, std::move(name), std::move(help), std::move(labels)).value;
 }
 
-Metrics::Value& Metrics::AddGauge(std::string name, std::string help, std::string labels) {
-  return Add("gauge", std::move(name), std::move(help), std::move(labels));
+Metrics::Value& Metrics::AddGauge(std::string name, std::string help, Labels labels) {
+  return Add(&Page::Gauge, std::move(name), std::move(help), std::move(labels)).value;
 }
 
-Metrics::Value& Metrics::Add(const char* type, std::string name, std::string help,
-                             std::string labels) {
+metrics::Histogram& Metrics::AddHistogram(std::string name, std::string help,
+                                          std::vector<double> bounds) {
+  return Add(&Page::Histogram, std::move(name), std::move(help), {})
+      .histogram.emplace(std::move(bounds));
+}
+
+Metrics::Series& Metrics::Add(Begin begin, std::string name, std::string help, Labels labels) {
   Series& series = series_.emplace_back();
-  series.type = type;
+  series.begin = begin;
   series.name = std::move(name);
   series.help = std::move(help);
   series.labels = std::move(labels);
-  return series.value;
+  return series;
 }
 
 std::string Metrics::Render() const {
-  std::string text;
+  Page page;
   std::string_view described;
   for (const Series& series : series_) {
-    if (series.name != described) {
-      text +=
-          fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", series.name, series.help, series.type);
-      described = series.name;
+    if (series.name != described) (page.*series.begin)(series.name, series.help);
+    described = series.name;
+    if (series.histogram) {
+      series.histogram->AddTo(page);
+    } else {
+      page.Add(series.labels, static_cast<double>(series.value.load()));
     }
-    const std::string labels = series.labels.empty() ? "" : "{" + series.labels + "}";
-    text += fmt::format("{}{} {}\n", series.name, labels, series.value.load());
   }
-  return text;
+  return page.Take();
 }
 
 }  // namespace aliquot::agent

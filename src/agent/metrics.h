@@ -3,7 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
+
+#include "metrics/histogram.h"
 
 namespace aliquot::agent {
 
@@ -13,24 +16,27 @@ class Metrics {
  public:
   using Value = std::atomic<uint64_t>;
 
-  // `labels` is empty, or such as `result="ok"`. Add the series of one name one after another. The
-  // value lives as long as this object.
-  Value& AddCounter(std::string name, std::string help, std::string labels = "");
-  Value& AddGauge(std::string name, std::string help, std::string labels = "");
+  // Add the series of one name one after another. Each lives as long as this object.
+  Value& AddCounter(std::string name, std::string help, metrics::Labels labels = {});
+  Value& AddGauge(std::string name, std::string help, metrics::Labels labels = {});
+  metrics::Histogram& AddHistogram(std::string name, std::string help, std::vector<double> bounds);
 
   // In Prometheus's text format.
   std::string Render() const;
 
  private:
+  using Begin = metrics::Page& (metrics::Page::*)(std::string_view name, std::string_view help);
+
   struct Series {
-    const char* type = nullptr;
+    Begin begin = nullptr;
     std::string name;
     std::string help;
-    std::string labels;
+    metrics::Labels labels;
     Value value = 0;
+    std::optional<metrics::Histogram> histogram;
   };
 
-  Value& Add(const char* type, std::string name, std::string help, std::string labels);
+  Series& Add(Begin begin, std::string name, std::string help, metrics::Labels labels);
 
   std::deque<Series> series_;
 };

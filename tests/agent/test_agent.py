@@ -48,7 +48,7 @@ def ask(path, request=b"HPID\0\1\0\1"):
 
 def series(metrics):
     lines = [line.split() for line in metrics.read_text().splitlines() if line[0] != "#"]
-    return {name: int(value) for name, value in lines}
+    return {name: int(value) for name, value in lines if "_answer_seconds" not in name}
 
 
 def ended(result):
