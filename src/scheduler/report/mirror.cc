@@ -66,4 +66,13 @@ Snapshot Mirror::Take() const {
   return snapshot;
 }
 
+Records<Node> Mirror::FindNodes(const std::vector<std::string>& names) const {
+  Records<Node> nodes;
+  const std::lock_guard lock(mutex_);
+  for (const std::string& name : names) {
+    if (const auto found = nodes_.find(name); found != nodes_.end()) nodes.push_back(found->second);
+  }
+  return nodes;
+}
+
 }  // namespace aliquot::report

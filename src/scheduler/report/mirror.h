@@ -59,6 +59,7 @@ class Mirror {
   void RemoveQuota(const std::string& name_space, const std::string& name);
 
   Snapshot Take() const;
+  Records<Node> FindNodes(const std::vector<std::string>& names) const;  // Those that are known.
 
  private:
   template <typename T>
