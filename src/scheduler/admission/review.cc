@@ -38,11 +38,11 @@ void AddDecision(const Decision& decision, Members& response) {
 }  // namespace
 
 Answer Review(std::string_view body, const Options& options) {
-  const std::vector<Value> documents = kube::ParseJson(body);
-  if (documents.size() != 1 || documents[0].kind != Value::Kind::kMap) {
-    throw kube::BadInput(0, "the body must be one AdmissionReview");
+  const Value document = kube::ParseApiJson(body);
+  if (document.kind != Value::Kind::kMap) {
+    throw kube::BadInput(0, "the body must be an AdmissionReview");
   }
-  const Field review(documents[0]);
+  const Field review(document);
   const std::string version = review["apiVersion"].Text();
   if (version != "admission.k8s.io/v1" && version != "admission.k8s.io/v1beta1") {
     review["apiVersion"].Fail("must be admission.k8s.io/v1 or admission.k8s.io/v1beta1");
