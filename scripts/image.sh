@@ -62,6 +62,7 @@ fill_root() {
   mkdir -p "$root"/{etc,usr/bin,usr/lib,usr/lib64}
   for file in bin lib lib64; do ln -s "usr/$file" "$root/$file"; done
   for file in "${contents[@]}"; do install -D "$build/$file" "$root/opt/aliquot/$file"; done
+  ln -s aliquot "$root/opt/aliquot/bin/kubectl-aliquot"
   install -m 644 "$source_root/LICENSE" "$root/opt/aliquot/LICENSE"
   system_libraries >"$work/libraries"
   mapfile -t libraries <"$work/libraries"

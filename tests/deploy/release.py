@@ -52,7 +52,9 @@ class Release:
     def guards(self):
         """Whether the webhook and the policy, which take effect late, each refuse a pod."""
         forged = pod("forged", annotations={ALLOCATED: ""})
-        return bool(self.try_pod(asking({"nvidia.com/gpu": 1}))), bool(self.try_pod(forged))
+        ours = asking({"nvidia.com/gpu": 1})
+        ours["spec"]["schedulerName"] = "aliquot-scheduler"
+        return bool(self.try_pod(ours)), bool(self.try_pod(forged))
 
     def token(self, component):
         return self.server.account_token(NAMESPACE, f"aliquot-{component}")

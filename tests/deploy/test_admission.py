@@ -1,20 +1,25 @@
 """Rights, policies and the webhook's conditions on a real API server, with the webhook down."""
 
+import re
+
 import pytest
 
 from deploy.chart import NAMESPACE
 from deploy.release import ALLOCATED, PODS, asking, installed, refusal
-from harness import wait_until
+from harness import ROOT, wait_until
 from harness.kubernetes import pod
 
 GPU = {"nvidia.com/gpu": 1}
 IGNORE = {"hami.io/webhook": "ignore"}
 GUARDED = "only the GPU scheduler may"
-KEYS = [
-    f"hami.io/{name}"
-    for name in "vgpu-devices-allocated vgpu-devices-to-allocate vgpu-node vgpu-time".split()
-    + ["bind-time", "bind-phase"]
-]
+
+
+def assignment_keys():
+    """Read from the code, so that a new one cannot be left unguarded."""
+    header = (ROOT / "src/kube/annotations.h").read_text()
+    values = dict(re.findall(r'(k\w+) = "(.*?)"', header))
+    listed = re.search(r"kAssignmentKeys\[\] = {(.*?)}", header, re.DOTALL)[1]
+    return [values[name] for name in re.findall(r"\w+", listed)]
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +91,7 @@ def test_the_scheduler_meets_the_restricted_pod_security_standard(release, api_s
     assert attempt("Deployment") == ""
 
 
-@pytest.mark.parametrize("key", KEYS)
+@pytest.mark.parametrize("key", assignment_keys())
 def test_no_pod_is_created_with_an_assignment(release, key):
     body = asking(GPU, labels=IGNORE, annotations={key: ""})
     body["spec"]["nodeName"] = "a"
@@ -111,7 +116,7 @@ def test_the_schedulers_assignment_cannot_be_edited(release, api_server, pods, r
         body = {"metadata": {"annotations": annotations}}
         return refusal(api_server.patch, f"{pods}/{route}", body)
 
-    for annotations in ({ALLOCATED: "large"}, {ALLOCATED: None}, None, {KEYS[1]: "large"}):
+    for annotations in ({ALLOCATED: "large"}, {ALLOCATED: None}, None, {"hami.io/bind-phase": ""}):
         assert GUARDED in edit(annotations)
     assert edit({"note": "mine", "hami.io/gpu-scheduler-policy": "spread"}) == ""
     api_server.delete(f"{pods}/p")

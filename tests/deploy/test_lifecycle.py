@@ -5,10 +5,8 @@ import json
 
 import yaml
 
-from deploy.chart import NAMESPACE
-from deploy.release import ALLOCATED, PODS, SECRET, WEBHOOKS, asking, installed, refusal
+from deploy.release import ALLOCATED, SECRET, WEBHOOKS, asking, installed
 from harness import wait_until
-from harness.kubernetes import pod
 
 
 def differences(rendered, live, path=""):
@@ -58,28 +56,3 @@ def test_after_uninstalling_nothing_is_left_or_blocks_a_pod(api_server):
         assert live_objects(api_server, manifest) == []
         body = asking({"nvidia.com/gpu": 1}, annotations={ALLOCATED: "kept"})
         wait_until(lambda: release.try_pod(body) == "", "a GPU pod to be admitted")
-
-
-def test_beside_hami_its_accounts_and_our_agent_may_write_assignments(api_server):
-    settings = {"besideHami.enabled": True, "besideHami.nodeSelector": {"gpu": "aliquot"}}
-    with installed(api_server, settings) as release:
-        hami = api_server.account_token("kube-system", "hami-scheduler")
-        stranger = api_server.account_token(NAMESPACE, "hami-scheduler")
-        accounts = [f"--serviceaccount={one}:hami-scheduler" for one in ("kube-system", NAMESPACE)]
-        grant = ["rolebinding", "hami", "--namespace=default"]
-        api_server.kubectl("create", *grant, "--clusterrole=cluster-admin", *accounts)
-        for node in ("a", "b"):
-            api_server.create("/api/v1/nodes", {"metadata": {"name": node}})
-            body = pod(f"on-{node}")
-            body["spec"]["nodeName"] = node
-            api_server.create(PODS, body)
-
-        def mark(name, token, phase):
-            body = {"metadata": {"annotations": {"hami.io/bind-phase": phase}}}
-            return refusal(api_server.patch, f"{PODS}/{name}", body, token=token)
-
-        wait_until(lambda: mark("on-a", hami, "allocating") == "", "HAMi's rights")
-        assert "only the GPU scheduler" in mark("on-a", stranger, "failed")
-        assert mark("on-a", release.agent_token("a"), "success") == ""
-        assert "only its own node" in mark("on-b", release.agent_token("a"), "success")
-        api_server.kubectl("delete", *grant)

@@ -191,9 +191,10 @@ def test_every_host_path_follows_the_settings():
     assert host_paths(rendering) == {path: path for path in same} | {
         "/var/lib/kubelet/device-plugins": "/data/kubelet/device-plugins",
         "/var/lib/kubelet/pod-resources": "/data/kubelet/pod-resources",
-        "/driver-root": "/data/driver",
+        "/driver-parent": "/data",
     }
     flags = {"--hook-path=/data/hook", "--state-dir=/data/my state", "--runtime-dir=/run/tenants"}
+    flags |= {"--nvidia-driver-root=/data/driver", "--driver-root-ctr-path=/driver-parent/driver"}
     assert flags <= set(rendering.container("agent")["args"])
     assert "--hook-path=/data/hook" in rendering.container("extender")["args"]
 

@@ -35,8 +35,8 @@ spec:
     - name: changed
       expression: >-
         ['hami.io/vgpu-devices-allocated', 'hami.io/vgpu-devices-to-allocate', 'hami.io/vgpu-node',
-        'hami.io/vgpu-time', 'hami.io/bind-time', 'hami.io/bind-phase'].filter(key,
-        key in variables.after
+        'hami.io/vgpu-mig-allocations', 'hami.io/vgpu-time', 'hami.io/bind-time', 'hami.io/bind-phase']
+        .filter(key, key in variables.after
         ? !(key in variables.before) || variables.before[key] != variables.after[key]
         : key in variables.before)
   validations:

@@ -1,15 +1,11 @@
 {{- $webhook := .Values.scheduler.admissionWebhook }}
 {{- if $webhook.enabled }}
-{{- $amounts := include "aliquot.resources" . | fromJsonArray | initial | toJson }}
-{{- $asks := list }}
-{{- range list "limits" "requests" }}
-{{- $asks = append $asks (printf "has(c.resources.%[1]s) && %[2]s.exists(r, r in c.resources.%[1]s && string(c.resources.%[1]s[r]) != '0')" . $amounts) }}
-{{- end }}
-{{- $containers := "(has(object.spec.containers) && object.spec.containers != null ? object.spec.containers : []) + (has(object.spec.initContainers) ? object.spec.initContainers : [])" }}
-{{- $wantsGpu := printf "(%s).exists(c, has(c.resources) && (%s))" $containers (join " || " $asks) }}
+{{- $ours := include "aliquot.wantsGpu" . }}
+{{- if .Values.besideHami.enabled }}{{ $ours = printf "%s && (%s)" $ours (include "aliquot.mayHaveMoved" .) }}{{ end }}
+{{- $ours = regexReplaceAll "\\s+" $ours " " }}
 {{- $entries := list
-  (dict "name" "gpu" "policy" $webhook.failurePolicy "seconds" 10 "when" $wantsGpu)
-  (dict "name" "other" "policy" "Ignore" "seconds" 3 "when" (print "request.operation != 'CREATE' || !" $wantsGpu)) }}
+  (dict "name" "gpu" "policy" $webhook.failurePolicy "seconds" 10 "when" $ours)
+  (dict "name" "other" "policy" "Ignore" "seconds" 3 "when" (printf "request.operation != 'CREATE' || !(%s)" $ours)) }}
 {{- $annotations := deepCopy $webhook.annotations }}
 {{- if .Values.scheduler.certManager.enabled }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace (include "aliquot.scheduler" .)) }}

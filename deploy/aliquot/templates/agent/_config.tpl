@@ -13,7 +13,7 @@
 {{- end }}
 
 {{- define "aliquot.driverRoot" -}}
-{{- if not .Values.simulate }}{{ .Values.devicePlugin.nvidiaDriverRoot }}{{ end }}
+{{- if not .Values.simulate }}{{ with .Values.devicePlugin.nvidiaDriverRoot }}{{ clean . }}{{ end }}{{ end }}
 {{- end }}
 
 {{/*
@@ -47,7 +47,7 @@ broker: /run/aliquot/broker
 {{- end }}
 {{- with include "aliquot.driverRoot" . }}
 - {{ print "--nvidia-driver-root=" . | quote }}
-- --driver-root-ctr-path=/driver-root
+- {{ print "--driver-root-ctr-path=" (print "/driver-parent/" (base .) | clean) | quote }}
 {{- end }}
 {{- if and $plugin.passDeviceSpecsEnabled (not .Values.simulate) }}
 - --pass-device-specs

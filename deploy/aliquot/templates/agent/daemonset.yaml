@@ -92,8 +92,8 @@ spec:
             - {name: {{ $name }}, mountPath: {{ $path | quote }}}
             {{- end }}
             {{- if include "aliquot.driverRoot" . }}
-            # A driver container mounts its root here after the agent has started.
-            - {name: driver-root, mountPath: /driver-root, readOnly: true, mountPropagation: HostToContainer}
+            # The folder above the driver's root, which comes and goes with a driver container.
+            - {name: driver-parent, mountPath: /driver-parent, readOnly: true, mountPropagation: HostToContainer}
             {{- end }}
       volumes:
         - name: device-config
@@ -109,7 +109,7 @@ spec:
           hostPath: {path: {{ $path | quote }}, type: DirectoryOrCreate}
         {{- end }}
         {{- with include "aliquot.driverRoot" . }}
-        - name: driver-root
-          hostPath: {path: {{ . | quote }}, type: DirectoryOrCreate}
+        - name: driver-parent
+          hostPath: {path: {{ dir . | quote }}, type: DirectoryOrCreate}
         {{- end }}
 {{- end }}
