@@ -52,8 +52,66 @@ class ApiError(AssertionError):
         self.body = body
 
 
-class ApiServer:
+class ApiClient:
     """Calls are an administrator's, or with `token=` its bearer's. They raise ApiError.
+
+    A subclass provides `token` and `_connection()`.
+    """
+
+    def request(self, method, path, body=None, content_type="application/json", token=None):
+        """The answer, parsed if it is JSON."""
+        headers = {"Authorization": f"Bearer {token or self.token}", "Content-Type": content_type}
+        connection = self._connection()
+        try:
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            answer = connection.getresponse()
+            text = answer.read().decode()
+        except BaseException:
+            connection.close()
+            raise
+        if answer.status >= 300:
+            raise ApiError(f"{method} {path}", answer.status, text)
+        return json.loads(text) if "json" in answer.getheader("Content-Type", "") else text
+
+    def get(self, path, **options):
+        return self.request("GET", path, **options)
+
+    def find(self, path, **options):
+        """None if there is no such object."""
+        try:
+            return self.get(path, **options)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def create(self, collection, body, **options):
+        return self.request("POST", collection, body, **options)
+
+    def update(self, path, body, **options):
+        return self.request("PUT", path, body, **options)
+
+    def patch(self, path, body, **options):
+        return self.request("PATCH", path, body, "application/merge-patch+json", **options)
+
+    def delete(self, path, grace=0, **options):
+        """An object or a collection. With a grace period, a bound pod stays, terminating."""
+        return self.request("DELETE", path, {"gracePeriodSeconds": grace}, **options)
+
+    def new_namespace(self):
+        body = {"metadata": {"generateName": "test-"}}
+        return self.create("/api/v1/namespaces", body)["metadata"]["name"]
+
+    def account_token(self, namespace, name):
+        """Of a service account, which is made if need be."""
+        accounts = f"/api/v1/namespaces/{namespace}/serviceaccounts"
+        if not self.find(f"{accounts}/{name}"):
+            self.create(accounts, {"metadata": {"name": name}})
+        return self.create(f"{accounts}/{name}/token", {"spec": {}})["status"]["token"]
+
+
+class ApiServer(ApiClient):
+    """The two processes, with their files in `folder`.
 
     `certificate` (with `key`) is the server's, its authority and an administrator's, all in one.
     Pods need no service account, and new nodes get no not-ready taint.
@@ -120,57 +178,6 @@ class ApiServer:
     def restart(self):
         self.stop()
         self.start()
-
-    def request(self, method, path, body=None, content_type="application/json", token=None):
-        """The answer, parsed if it is JSON."""
-        headers = {"Authorization": f"Bearer {token or self.token}", "Content-Type": content_type}
-        connection = self._connection()
-        try:
-            connection.request(method, path, None if body is None else json.dumps(body), headers)
-            answer = connection.getresponse()
-            text = answer.read().decode()
-        except BaseException:
-            connection.close()
-            raise
-        if answer.status >= 300:
-            raise ApiError(f"{method} {path}", answer.status, text)
-        return json.loads(text) if "json" in answer.getheader("Content-Type", "") else text
-
-    def get(self, path, **options):
-        return self.request("GET", path, **options)
-
-    def find(self, path, **options):
-        """None if there is no such object."""
-        try:
-            return self.get(path, **options)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return None
-
-    def create(self, collection, body, **options):
-        return self.request("POST", collection, body, **options)
-
-    def update(self, path, body, **options):
-        return self.request("PUT", path, body, **options)
-
-    def patch(self, path, body, **options):
-        return self.request("PATCH", path, body, "application/merge-patch+json", **options)
-
-    def delete(self, path, grace=0, **options):
-        """An object or a collection. With a grace period, a bound pod stays, terminating."""
-        return self.request("DELETE", path, {"gracePeriodSeconds": grace}, **options)
-
-    def new_namespace(self):
-        body = {"metadata": {"generateName": "test-"}}
-        return self.create("/api/v1/namespaces", body)["metadata"]["name"]
-
-    def account_token(self, namespace, name):
-        """Of a service account, which is made if need be."""
-        accounts = f"/api/v1/namespaces/{namespace}/serviceaccounts"
-        if not self.find(f"{accounts}/{name}"):
-            self.create(accounts, {"metadata": {"name": name}})
-        return self.create(f"{accounts}/{name}/token", {"spec": {}})["status"]["token"]
 
     def write_kubeconfig(self, token, url=None):
         cluster = {"server": url or self.url, "certificate-authority": str(self.certificate)}
