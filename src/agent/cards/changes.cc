@@ -14,7 +14,7 @@ void AddNewLines(const char* reason, const std::vector<std::string>& before,
 
 std::vector<Change> ChangesBetween(const Snapshot& before, const Snapshot& after) {
   if (!after.ready()) {
-    if (after.waiting_for == before.waiting_for) return {};
+    if (after.starting || after.waiting_for == before.waiting_for) return {};
     return {{"WaitingForDriver", true, "waiting for " + after.waiting_for}};
   }
   std::vector<Change> changes;

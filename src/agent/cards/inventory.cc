@@ -22,7 +22,6 @@ Card CardFrom(const SeenCard& seen, const settings::Settings& settings) {
   card.memory_mib = seen.memory_bytes ? static_cast<int64_t>(*seen.memory_bytes / kMiB)
                                       : settings.fallback_memory_mib;
   card.numa_node = seen.numa_node;
-  card.minor = seen.minor;
   card.device_nodes = seen.device_nodes;
   card.pci_address = seen.pci_address;
   card.offer.capacity = {settings.split_count, Scaled(card.memory_mib, settings.memory_scaling),

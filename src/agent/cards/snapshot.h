@@ -11,9 +11,8 @@ struct Card {
   // As it is registered: uuid, index, type, numa, healthy, and the capacity after scaling.
   placement::Card offer;
 
-  int64_t memory_mib = 0;        // The card's total, before scaling.
-  std::optional<int> numa_node;  // Unknown on many machines. offer.numa is then 0.
-  std::optional<unsigned> minor;
+  int64_t memory_mib = 0;                 // The card's total, before scaling.
+  std::optional<int> numa_node;           // Unknown on many machines. offer.numa is then 0.
   std::vector<std::string> device_nodes;  // As "/dev/nvidia0". Simulated cards have none.
   std::string pci_address;                // As "0000:3b:00.0", or empty.
   std::string fault;                      // Why it is not healthy.
@@ -26,6 +25,7 @@ struct Snapshot {
   // Empty while the driver is in use, else what is missing or why the driver was let go. Cards
   // that were known before are then still listed, as unhealthy.
   std::string waiting_for = "the first look at the driver";
+  bool starting = true;  // The driver has not been tried yet, so waiting is no news.
 
   std::string driver_version;
   std::vector<Card> cards;                    // By index. Hidden and skipped ones are left out.

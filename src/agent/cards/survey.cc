@@ -66,12 +66,9 @@ void ReadPlace(const NvmlApi& api, nvmlDevice_t device, const DriverPlaces& plac
     card.pci_address = AddressOf(pci);
   }
   card.numa_node = NumaNodeOf(api, device, card.pci_address, places);
-  if (unsigned minor = 0; api.nvmlDeviceGetMinorNumber(device, &minor) == NVML_SUCCESS) {
-    card.minor = minor;
-  }
   if (!places.only_library.empty()) return;
-  if (card.minor) {
-    card.device_nodes = {"/dev/nvidia" + std::to_string(*card.minor)};
+  if (unsigned minor = 0; api.nvmlDeviceGetMinorNumber(device, &minor) == NVML_SUCCESS) {
+    card.device_nodes = {"/dev/nvidia" + std::to_string(minor)};
   } else if (NodeExists(kWslNode, places)) {
     card.device_nodes = {kWslNode};
   }

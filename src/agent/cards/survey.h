@@ -22,7 +22,6 @@ struct SeenCard {
   std::string name;
   std::optional<uint64_t> memory_bytes;
   std::optional<int> numa_node;
-  std::optional<unsigned> minor;
   std::string pci_address;
   std::vector<std::string> device_nodes;
   bool mig = false;

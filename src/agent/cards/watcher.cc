@@ -11,6 +11,8 @@
 namespace aliquot::agent::cards {
 namespace {
 
+constexpr const char* kHung = "the driver to answer: a call to NVML has not returned";
+
 // Shared with the subscriptions, which may outlive the watcher.
 struct Subscribers {
   std::mutex mutex;  // Held during calls.
@@ -54,15 +56,18 @@ class Watcher::Loop {
  private:
   void Run(const std::stop_token& stop) {
     const std::stop_callback wake(stop, [&] { driver_.Interrupt(); });
-    std::string waiting_for = Snapshot().waiting_for;
+    std::optional<std::string> waiting_for;
     while (!stop.stop_requested()) {
       const DriverNews news = driver_.TakeNews(std::min(kSecond, options_.probe_period));
-      if (news.waiting_for) waiting_for = *news.waiting_for;
+      const Nanos now = Now();
+      if (news.waiting_for) waiting_for = news.waiting_for;
       if (news.survey) inventory_.Apply(*news.survey);
-      for (const Xid& xid : news.xids) inventory_.ApplyXid(xid.uuid, xid.number, Now());
-      const bool hung = news.busy_for > options_.hang_period;
-      Publish(inventory_.Describe(
-          hung ? "the driver to answer: a call to NVML has not returned" : waiting_for, Now()));
+      for (const Xid& xid : news.xids) inventory_.ApplyXid(xid.uuid, xid.number, now);
+      const auto reason = news.busy_for > options_.hang_period ? kHung : waiting_for;
+      if (!reason) continue;
+      Snapshot next = inventory_.Describe(*reason, now);
+      next.starting = !next.ready() && *reason == options_.let_go_for;
+      Publish(std::move(next));
     }
   }
 

@@ -178,8 +178,8 @@ void ReadNodeConfig(const std::string& path, const std::string& node_name, Setti
       ReadSharing(entry, settings);
       ReadMode(entry.Take("operatingmode"), path, settings);
       ReadHiddenCards(entry.Take("filterdevices"), settings);
-      ReadSwitch(entry.Take("enablegetpreferredallocation"), settings.preferred_allocation);
-      entry.Take("migstrategy");  // HAMi does nothing with it either.
+      entry.Take("enablegetpreferredallocation");  // It is always on.
+      entry.Take("migstrategy");                   // HAMi does nothing with it either.
       entry.WarnOfTheRest(path, settings);
     }
     top.WarnOfTheRest(path, settings);

@@ -38,7 +38,6 @@ struct Settings {
   std::set<std::string> hidden_uuids;
   std::set<int> hidden_indices;
   bool numa_hints = false;
-  bool preferred_allocation = false;
   bool link_scores = false;
   std::optional<int> library_log_level;           // LIBCUDA_LOG_LEVEL, if one was chosen.
   CorePolicy core_policy = CorePolicy::kDefault;  // disableCoreLimit gives kDisable.
