@@ -1,1 +1,2 @@
 aliquot_unit_test(agent aliquot_agent)
+aliquot_add_subdirectories(tests/agent)
