@@ -9,11 +9,12 @@ target_link_libraries(aliquot_agent_base PUBLIC aliquot_identity aliquot_metrics
 
 aliquot_add_subdirectories(src/agent)
 
-add_library(aliquot_agent STATIC agent.cc broker.cc metrics_file.cc)
+add_library(aliquot_agent STATIC broker.cc metrics_file.cc)
 target_link_libraries(aliquot_agent PUBLIC aliquot_agent_base)
 
-add_executable(aliquot-agent main.cc)
-target_link_libraries(aliquot-agent PRIVATE aliquot_agent CLI11::CLI11)
+add_executable(aliquot-agent agent.cc assembly.cc command_line.cc health.cc main.cc)
+target_link_libraries(aliquot-agent PRIVATE aliquot_agent aliquot_agent_monitor aliquot_agent_plugin
+                      aliquot_http CLI11::CLI11)
 target_compile_definitions(aliquot-agent PRIVATE ALIQUOT_VERSION="${PROJECT_VERSION}")
-# It only reads the command line, and optimising CLI11 takes long.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+# It only puts the components together, and optimising CLI11 takes long.
+target_compile_options(aliquot-agent PRIVATE -O0)

@@ -3,26 +3,13 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
-#include <memory>
 #include <thread>
 
+#include "agent/assembly.h"
 #include "agent/log.h"
-#include "agent/metrics_file.h"
 
 namespace aliquot::agent {
 namespace {
-
-using Components = std::vector<std::unique_ptr<Component>>;
-
-// In the order in which they start. A second agent fails at the broker, before it touches the rest.
-Components Assemble(const AgentOptions& options, Metrics& metrics) {
-  Components components;
-  components.push_back(std::make_unique<Broker>(options.broker, metrics));
-  if (!options.metrics_file.empty()) {
-    components.push_back(std::make_unique<MetricsFile>(metrics, options.metrics_file));
-  }
-  return components;
-}
 
 // Readable when the agent is asked to end. Threads that start later inherit the mask.
 tenant::Fd CatchEndingSignals() {
@@ -43,8 +30,8 @@ Status RunAgent(const AgentOptions& options) {
   StopSignal stop;
   if (!signals.valid() || !stop.valid()) return Status::SystemError("cannot wait for signals");
 
-  Metrics metrics;
-  const Components components = Assemble(options, metrics);
+  const Assembly assembly(options);
+  const auto& components = assembly.components();
   for (const auto& component : components) ALIQUOT_RETURN_IF_ERROR(component->Start());
 
   std::vector<Status> results(components.size());
@@ -57,6 +44,9 @@ Status RunAgent(const AgentOptions& options) {
   }
   pollfd endings[] = {{signals.get(), POLLIN, 0}, {stop.fd(), POLLIN, 0}};
   while (poll(endings, std::size(endings), -1) < 0 && errno == EINTR) {
+  }
+  if (!stop.Wait(0)) {
+    for (const auto& component : components) component->Drain();
   }
   stop.Raise();
   for (std::thread& thread : threads) thread.join();

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <string>
-
-#include "agent/broker.h"
+#include "agent/options.h"
 
 namespace aliquot::agent {
 
-struct AgentOptions {
-  BrokerOptions broker;
-  std::string metrics_file;  // Empty: none.
-};
-
 // Runs the components until SIGTERM or SIGINT, or until one of them fails. Call it before the
-// process has other threads.
+// process has other threads. Throws std::runtime_error if what they share cannot be set up.
 Status RunAgent(const AgentOptions& options);
 
 }  // namespace aliquot::agent

@@ -15,6 +15,9 @@ class Component {
 
   // Does the job, on a thread of its own, until `stop` is raised. Returning ends the agent.
   virtual Status Run(const StopSignal& stop) = 0;
+
+  // Called when the agent is asked to end, while all components still run. It may take a while.
+  virtual void Drain() {}
 };
 
 }  // namespace aliquot::agent

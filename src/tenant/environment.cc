@@ -91,6 +91,13 @@ bool IsOverridden(std::string_view assignment, std::string_view overrides) {
   return false;
 }
 
+bool IsListed(std::string_view assignment, std::string_view list) {
+  while (!list.empty()) {
+    if (TakeUntil(list, ',') == assignment) return true;
+  }
+  return false;
+}
+
 // The file ends at its first line of text without '='. Blank lines and comments do not end it, or
 // the limits after them would be lost without a word.
 std::string_view AssignmentsOf(std::string_view file) {
@@ -146,7 +153,7 @@ EnvironmentLimits::Card EnvironmentLimits::ForCard(size_t index) const {
 }
 
 Status ParseEnvironmentLimits(std::string_view overrides, const char* const* environment,
-                              EnvironmentLimits& limits) {
+                              EnvironmentLimits& limits, std::string_view copies) {
   limits = {};
   if (overrides.find('\0') != std::string_view::npos) {
     return Status::Error("%s is not plain text: save it as UTF-8", kOverrideFile);
@@ -154,7 +161,7 @@ Status ParseEnvironmentLimits(std::string_view overrides, const char* const* env
   ALIQUOT_RETURN_IF_ERROR(CheckNoLimitIsLost(overrides, AssignmentsOf(overrides)));
   overrides = AssignmentsOf(overrides);
   for (; environment != nullptr && *environment != nullptr; ++environment) {
-    if (IsOverridden(*environment, overrides)) continue;
+    if (IsOverridden(*environment, overrides) || IsListed(*environment, copies)) continue;
     ALIQUOT_RETURN_IF_ERROR(ApplyAssignment(*environment, "", limits));
   }
   while (!overrides.empty()) {
@@ -172,8 +179,12 @@ Status ReadEnvironmentLimits(EnvironmentLimits& limits) {
   if (realpath(kOverrideFile, target) != nullptr) {
     ALIQUOT_RETURN_IF_ERROR(ReadFile(Path(target), buffer, overrides));
   }
+  const char* copies = secure_getenv(kCopiesVariable);
+  // Without the grant, the copies are all that is left of the limits.
+  if (copies == nullptr || access(kFixedGrantPath, F_OK) != 0) copies = "";
   // A set-user-ID program must not create files where its caller says.
-  return ParseEnvironmentLimits(overrides, getauxval(AT_SECURE) != 0 ? nullptr : environ, limits);
+  return ParseEnvironmentLimits(overrides, getauxval(AT_SECURE) != 0 ? nullptr : environ, limits,
+                                copies);
 }
 
 Status PrepareEnvironmentLedger(const EnvironmentLimits& limits, Path& ledger) {

@@ -5,6 +5,10 @@
 
 namespace aliquot::tenant {
 
+// Lists those of a container's variables that only repeat its grant as it was at the start, as
+// NAME=VALUE,NAME=VALUE. They would otherwise keep the grant from growing.
+inline constexpr const char* kCopiesVariable = "ALIQUOT_COPIED";
+
 struct EnvironmentLimits {
   struct Card {
     uint64_t memory_bytes = 0;  // 0: not set.
@@ -31,9 +35,10 @@ struct EnvironmentLimits {
 // error: it was meant as a limit.
 Status ReadEnvironmentLimits(EnvironmentLimits& limits);
 
-// The same from the text of an override file and a null-terminated list of "NAME=VALUE".
+// The same from the text of an override file and a null-terminated list of "NAME=VALUE", of
+// which those in `copies` are passed over.
 Status ParseEnvironmentLimits(std::string_view overrides, const char* const* environment,
-                              EnvironmentLimits& limits);
+                              EnvironmentLimits& limits, std::string_view copies = {});
 
 // Where the processes that share these variables keep their ledger. Creates it if it is missing.
 Status PrepareEnvironmentLedger(const EnvironmentLimits& limits, Path& ledger);

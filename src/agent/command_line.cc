@@ -1,0 +1,275 @@
+#include "agent/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+
+#include "agent/log.h"
+#include "agent/plugin/files.h"
+#include "kube/documents.h"
+#include "kube/objects.h"
+#include "tenant/folder.h"
+
+namespace aliquot::agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kBadUsage = 2;
+
+// What is read into other forms than it is kept in.
+struct Given {
+  settings::Sources sources;
+  std::string driver_root = "/";
+  std::string driver_root_inside = "/driver-root";
+  std::vector<std::string> unenforced_namespaces;
+  double drain_seconds = 20;
+  double window_seconds = 5;
+  std::optional<std::string> metrics_address;
+  std::optional<std::string> info_address;
+};
+
+// Adds flags under one heading of the help.
+class Group {
+ public:
+  // With `variables`, --some-flag can also be given as SOME_FLAG.
+  Group(CLI::App& app, std::string heading, bool variables = false)
+      : app_(app), heading_(std::move(heading)), variables_(variables) {}
+
+  template <typename Value>
+  CLI::Option* Option(const std::string& names, Value& value, const char* kind, const char* help) {
+    CLI::Option* option = Place(app_.add_option(names, value, help))->type_name(kind);
+    if constexpr (!CLI::detail::is_mutable_container<Value>::value) option->take_last();
+    return option->capture_default_str();
+  }
+
+  CLI::Option* Flag(const std::string& names, bool& value, const char* help) {
+    return Place(app_.add_flag(names, value, help));
+  }
+
+  void Ignored(const std::string& names, bool is_switch = false) {
+    Place(is_switch ? app_.add_flag(names) : app_.add_option(names)->take_all());
+  }
+
+ private:
+  CLI::Option* Place(CLI::Option* option) const {
+    if (variables_ && !option->get_lnames().empty()) {
+      std::string name = option->get_lnames().front();
+      for (char& letter : name) letter = letter == '-' ? '_' : static_cast<char>(toupper(letter));
+      option->envname(name);
+    }
+    return option->group(heading_);
+  }
+
+  CLI::App& app_;
+  std::string heading_;
+  bool variables_;
+};
+
+void AddCommonFlags(CLI::App& app, AgentOptions& options, Given& given) {
+  Group broker(app, "Identity broker");
+  broker.Flag("--broker,!--no-broker", options.with_broker, "Run it, which is the default");
+  broker.Option("--broker-socket", options.broker.socket_path, "PATH",
+                "Where the broker listens. Containers must see it at the default path");
+  broker
+      .Option("--broker-connections", options.broker.max_connections, "N",
+              "The most connections that may wait for their request at once")
+      ->check(CLI::Range(1, 65536));
+
+  Group monitor(app, "Monitor");
+  monitor.Option("--metrics-bind-address", given.metrics_address, "HOST:PORT",
+                 "Serve /metrics and /usage. With --device-plugin the default is :9394");
+  monitor.Flag("--legacy-metrics", options.monitor.legacy_names, "Add HAMi's older names");
+  monitor.Option("--info-bind-address", given.info_address, "ADDRESS",
+                 "Serve NodeVGPUInfo. With --device-plugin the default is "
+                 "unix:STATE_DIR/monitor.sock");
+  monitor.Option("--usage-window", given.window_seconds, "SECONDS", "How often NVML is read")
+      ->check(CLI::Range(0.1, 3600.0));
+  monitor.Option("--metrics-file", options.metrics_file, "PATH",
+                 "Keep the agent's own counters in this file, in Prometheus's text format");
+  monitor.Option("--health-bind", options.health_address, "HOST:PORT", "Serve /healthz and /readyz");
+
+  Group node(app, "Node");
+  node.Option("--node-name", options.plugin.node_name, "NAME", "As Kubernetes knows this node")
+      ->envname("NODE_NAME");
+  node.Option("--runtime-dir", options.plugin.runtime_dir, "PATH", "Where tenants find each other");
+  node.Option("--simulate", options.simulate, "COUNTxSIZE", "Use simulated cards, as in 2x24GiB");
+}
+
+void AddPluginFlags(CLI::App& app, AgentOptions& options, Given& given) {
+  plugin::Options& plugin = options.plugin;
+  Group group(app, "Device plugin");
+  group.Flag("--device-plugin", options.with_plugin, "Offer the node's cards to the kubelet");
+  group.Option("--kubeconfig", options.kubeconfig, "PATH", "In place of the pod's own account");
+  group.Option("--kubelet-dir", plugin.kubelet_dir, "PATH", "The kubelet's root folder");
+  group.Option("--state-dir", plugin.state_dir, "PATH", "For what must outlast a reboot");
+  group.Option("--hook-path", plugin.hook_path, "PATH", "The library is installed in PATH/aliquot")
+      ->envname("HOOK_PATH");
+  group.Option("--library", plugin.library, "PATH", "The library that containers get");
+  group.Option("--node-config-file", given.sources.node_config_file, "PATH",
+               "Settings for single nodes. The file need not exist");
+  group
+      .Option("--drain-timeout", given.drain_seconds, "SECONDS",
+              "After SIGTERM, the longest wait for pods that are on their way")
+      ->check(CLI::Range(0.0, 3600.0));
+  group
+      .Option("--unenforced-namespaces", given.unenforced_namespaces, "NAME,...",
+              "Their containers get cards but no limits")
+      ->delimiter(',');
+  group.Flag("--allow-disable-control", plugin.allow_disable_control,
+             "Let a container switch off its own limits");
+  group.Flag("--beside-hami", plugin.beside_hami, "Answer HAMi's scheduler for pods that it binds");
+}
+
+void AddHamiFlags(CLI::App& app, plugin::Options& plugin, Given& given) {
+  settings::Sources& sources = given.sources;
+  Group group(app, "Device plugin, as in HAMi", true);
+  group.Option("--config-file", sources.config_file, "PATH", "device-config.yaml");
+  group.Option("--kubelet-socket", plugin.kubelet_socket, "PATH", "If not in its usual place");
+  group.Option("--device-list-strategy", sources.device_list_strategies, "NAME,...",
+               "envvar or volume-mounts");
+  group.Option("--device-id-strategy", sources.device_id_strategy, "NAME", "uuid or index");
+  group.Option("--device-discovery-strategy", sources.device_discovery_strategy, "NAME",
+               "auto or nvml");
+  group.Option("--mig-strategy", sources.mig_strategy, "NAME", "none");
+  group.Option("--nvidia-driver-root", given.driver_root, "PATH", "The driver's root on the host");
+  group.Option("--driver-root-ctr-path,--container-driver-root", given.driver_root_inside, "PATH",
+               "Where the agent sees that");
+  group.Option("--nvidia-dev-root", plugin.dev_root, "PATH",
+               "What holds dev/ on the host, if not the driver's root");
+  group.Flag("--pass-device-specs", plugin.pass_device_specs, "Name the cards' device nodes");
+  group.Flag("--gds-enabled", plugin.gds, "Ask the runtime for GPUDirect Storage");
+  group.Flag("--mofed-enabled", plugin.mofed, "Ask the runtime for the InfiniBand devices");
+  group.Flag("--gdrcopy-enabled", plugin.gdrcopy, "Ask the runtime for GDRCopy");
+
+  Group hidden(app, "");
+  for (const char* names :
+       {"-v,--v", "--cdi-annotation-prefix", "--nvidia-cdi-hook-path,--nvidia-ctk-path",
+        "--imex-channel-ids", "--device-split-count", "--device-memory-scaling",
+        "--device-cores-scaling", "--resource-name"}) {
+    hidden.Ignored(names);
+  }
+  for (const char* names : {"--fail-on-init-error", "--imex-required", "--disable-core-limit"}) {
+    hidden.Ignored(names, true);
+  }
+}
+
+// Last first, as CLI11 takes them. It would read the word after "--flag=" as that flag's value.
+std::vector<std::string> Words(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int index = argc - 1; index > 0; --index) {
+    std::string word = argv[index];
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      word.pop_back();
+      words.emplace_back();
+    }
+    words.push_back(std::move(word));
+  }
+  return words;
+}
+
+std::string Variable(const char* name) {
+  const char* value = getenv(name);
+  return value != nullptr ? value : "";
+}
+
+Nanos ToNanos(double seconds) { return static_cast<Nanos>(seconds * kSecond); }
+
+void MakeAbsolute(const char* flag, std::string& path) {
+  if (path.empty()) throw std::runtime_error(std::string(flag) + " needs a path");
+  path = fs::absolute(path).lexically_normal();
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+}
+
+placement::Vendor ReadVendor(const std::string& config_file) {
+  placement::Vendor vendor;
+  if (config_file.empty()) return vendor;
+  try {
+    for (const kube::Value& document : kube::ParseDocuments(plugin::ReadWhole(config_file))) {
+      const kube::Field root(document);
+      if (root["nvidia"].present()) kube::DecodeDeviceConfig(root, vendor);
+    }
+  } catch (const kube::BadInput& error) {
+    throw std::runtime_error(config_file + ":" + std::to_string(error.line()) + ": " + error.what());
+  }
+  return vendor;
+}
+
+void CompletePlugin(Given& given, plugin::Options& plugin) {
+  if (plugin.node_name.empty()) {
+    throw std::runtime_error("--device-plugin needs the node's name, in NODE_NAME or --node-name");
+  }
+  given.sources.node_name = plugin.node_name;
+  plugin.settings = settings::Read(given.sources);
+  for (const std::string& warning : plugin.settings.warnings) Log(warning);
+  plugin.vendor = ReadVendor(given.sources.config_file);
+  plugin.vendor.count_resource = plugin.settings.resource_name;
+
+  const std::string name_space = Variable("POD_NAMESPACE");
+  const std::string name = Variable("POD_NAME");
+  if (!name_space.empty() && !name.empty()) plugin.own_pod = name_space + "/" + name;
+  if (plugin.library.empty()) {
+    plugin.library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libaliquot.so";
+  }
+  if (plugin.dev_root.empty()) plugin.dev_root = given.driver_root.empty() ? "/" : given.driver_root;
+  for (const std::string& each : given.unenforced_namespaces) {
+    plugin.unenforced_namespaces.emplace(placement::Trim(each));
+  }
+  plugin.drain_timeout = ToNanos(given.drain_seconds);
+}
+
+void Complete(Given& given, AgentOptions& options) {
+  plugin::Options& plugin = options.plugin;
+  MakeAbsolute("--runtime-dir", plugin.runtime_dir);
+  MakeAbsolute("--kubelet-dir", plugin.kubelet_dir);
+  MakeAbsolute("--state-dir", plugin.state_dir);
+  MakeAbsolute("--hook-path", plugin.hook_path);
+  options.driver_roots = {given.driver_root_inside, given.driver_root};
+
+  monitor::MonitorOptions& monitor = options.monitor;
+  monitor.metrics_address = given.metrics_address.value_or(options.with_plugin ? ":9394" : "");
+  monitor.info_address = given.info_address.value_or(
+      options.with_plugin ? "unix:" + plugin.state_dir + "/monitor.sock" : "");
+  monitor.window = ToNanos(given.window_seconds);
+  monitor.node_name = plugin.node_name;
+  monitor.runtime_dir = plugin.runtime_dir;
+  if (!options.with_broker && !options.with_plugin && !monitor.wanted()) {
+    throw std::runtime_error("--no-broker leaves nothing to do without the plugin or the monitor");
+  }
+
+  if (!options.with_plugin) return;
+  CompletePlugin(given, plugin);
+  if (!options.with_broker) return;
+  const fs::path socket = options.broker.socket_path;
+  const fs::path expected = fs::path(identity::kBrokerSocket).filename();
+  if (socket.filename() != expected) {
+    throw std::runtime_error("--broker-socket: containers look for the name " + expected.string());
+  }
+  plugin.broker_dir = socket.parent_path();
+}
+
+}  // namespace
+
+std::variant<AgentOptions, int> ReadCommandLine(int argc, char** argv) {
+  AgentOptions options;
+  options.plugin.runtime_dir = tenant::RuntimeDirectory().c_str();
+  Given given;
+  given.sources.node_config_file = "/config/config.json";
+
+  CLI::App app(
+      "Aliquot's node agent: the identity broker, the monitor and the device plugin. It runs as "
+      "root in the host's PID namespace, until SIGTERM.",
+      "aliquot-agent");
+  app.set_version_flag("--version", "aliquot-agent " ALIQUOT_VERSION);
+  AddCommonFlags(app, options, given);
+  AddPluginFlags(app, options, given);
+  AddHamiFlags(app, options.plugin, given);
+  try {
+    app.parse(Words(argc, argv));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  Complete(given, options);
+  return options;
+}
+
+}  // namespace aliquot::agent

@@ -1,0 +1,5 @@
+find_package(OpenSSL REQUIRED)
+
+aliquot_component(agent_plugin aliquot_agent_kubelet aliquot_agent_publisher OpenSSL::Crypto)
+# It waits for the kubelet and the API server, and computes next to nothing.
+target_compile_options(aliquot_agent_plugin PRIVATE -O0)

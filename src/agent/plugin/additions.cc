@@ -1,0 +1,102 @@
+#include "agent/plugin/additions.h"
+
+#include <filesystem>
+
+#include "agent/plugin/store.h"
+#include "identity/identity.h"
+#include "tenant/environment.h"
+#include "tenant/folder.h"
+
+namespace aliquot::agent::plugin {
+namespace {
+
+using kubelet::Additions;
+
+constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
+constexpr const char* kListFolder = "/var/run/nvidia-container-devices";
+
+std::string FolderOf(const char* file) { return std::filesystem::path(file).parent_path(); }
+
+void AddDeviceNodes(const std::vector<std::string>& nodes, const std::string& dev_root,
+                    Additions& additions) {
+  for (const std::filesystem::path node : nodes) {
+    additions.devices.push_back({node, std::filesystem::path(dev_root) / node.relative_path()});
+  }
+}
+
+// HAMi's, for programs that read them. Under the grant they limit nothing, so that it can grow.
+void AddLimitVariables(const Record& record, Additions& additions) {
+  std::map<std::string, std::string> copies;
+  for (size_t index = 0; index < record.slices.size(); ++index) {
+    copies["CUDA_DEVICE_MEMORY_LIMIT_" + std::to_string(index)] =
+        std::to_string(record.slices[index].memory) + "m";
+  }
+  copies["CUDA_DEVICE_SM_LIMIT"] = std::to_string(record.slices.front().cores);
+  if (record.policy != Policy::kBorrow) {
+    copies["GPU_CORE_UTILIZATION_POLICY"] = ToString(record.policy);
+  }
+  if (record.priority != kDefaultPriority) {
+    copies["CUDA_TASK_PRIORITY"] = std::to_string(record.priority);
+  }
+  std::string& list = additions.variables[tenant::kCopiesVariable];
+  for (const auto& [name, value] : copies) {
+    list.append(list.empty() ? "" : ",").append(name).append("=").append(value);
+  }
+  additions.variables.merge(copies);
+}
+
+}  // namespace
+
+void AddCards(const Record& record, const cards::Snapshot& cards, const Options& options,
+              Additions& additions) {
+  const settings::Settings& settings = options.settings;
+  std::string list;
+  for (const placement::Slice& slice : record.slices) {
+    const cards::Card& card = *cards.Find(slice.uuid);
+    const std::string id =
+        settings.name_cards_by_index ? std::to_string(card.offer.index) : card.offer.uuid;
+    list.append(list.empty() ? "" : ",").append(id);
+    if (settings.list_as_mounts) additions.mounts.push_back({kListFolder + ("/" + id), "/dev/null"});
+    if (options.pass_device_specs) AddDeviceNodes(card.device_nodes, options.dev_root, additions);
+  }
+  additions.variables[kVisibleDevices] = settings.list_as_mounts ? kListFolder : list;
+  if (options.pass_device_specs) AddDeviceNodes(cards.control_nodes, options.dev_root, additions);
+  if (options.gds) additions.variables["NVIDIA_GDS"] = "enabled";
+  if (options.mofed) additions.variables["NVIDIA_MOFED"] = "enabled";
+  if (options.gdrcopy) additions.variables["NVIDIA_GDRCOPY"] = "enabled";
+}
+
+void AddLimits(const Record& record, const Library& library, const Options& options,
+               Additions& additions) {
+  const tenant::Folder outside(Path(record.runtime_dir), record.tenant_name().view());
+  const tenant::Folder inside(Path(kRuntimeInside), record.tenant_name().view());
+  const std::string home = outside.home_of_pod().c_str();
+  const std::string home_inside = FolderOf(tenant::kFixedGrantPath);
+  additions.mounts.insert(additions.mounts.end(),
+                          {{kLibraryInside, record.library},
+                           {"/etc/ld.so.preload", library.preload_file()},
+                           {home_inside, home},
+                           {home_inside + "/ledger", home + "/ledger", false},
+                           {kRuntimeInside, record.runtime_dir},
+                           {inside.board().c_str(), outside.board().c_str(), false}});
+  if (record.broker) {
+    additions.mounts.push_back({FolderOf(identity::kBrokerSocket), options.broker_dir});
+  }
+
+  AddLimitVariables(record, additions);
+  auto& variables = additions.variables;
+  variables["CUDA_DEVICE_MEMORY_SHARED_CACHE"] = home_inside + "/ledger";
+  if (options.settings.memory_scaling > 1) variables["CUDA_OVERSUBSCRIBE"] = "true";
+  if (const auto level = options.settings.library_log_level) {
+    variables["LIBCUDA_LOG_LEVEL"] = std::to_string(*level);
+  }
+}
+
+void AddSimulator(const cards::Injection& injection, Additions& additions) {
+  for (const cards::Injection::Mount& mount : injection.mounts) {
+    additions.mounts.push_back({mount.container_path, mount.host_path, mount.read_only});
+  }
+  additions.variables.insert(injection.variables.begin(), injection.variables.end());
+}
+
+}  // namespace aliquot::agent::plugin

@@ -1,0 +1,23 @@
+// What a container is started with (docs/agent.md). No I/O.
+#pragma once
+
+#include "agent/cards/simulation.h"
+#include "agent/cards/snapshot.h"
+#include "agent/kubelet/messages.h"
+#include "agent/plugin/library.h"
+#include "agent/plugin/options.h"
+#include "agent/plugin/record.h"
+
+namespace aliquot::agent::plugin {
+
+// Has the container's runtime show it its cards, all of which are in `cards`.
+void AddCards(const Record& record, const cards::Snapshot& cards, const Options& options,
+              kubelet::Additions& additions);
+
+// Makes the container a tenant.
+void AddLimits(const Record& record, const Library& library, const Options& options,
+               kubelet::Additions& additions);
+
+void AddSimulator(const cards::Injection& injection, kubelet::Additions& additions);
+
+}  // namespace aliquot::agent::plugin

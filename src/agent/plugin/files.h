@@ -1,0 +1,25 @@
+// Files that must outlast a power cut. Each function throws std::runtime_error, naming the path.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "core/status.h"
+
+namespace aliquot::agent::plugin {
+
+void Check(const Status& status);
+
+std::string ReadWhole(const std::string& path);
+
+// After a crash the path has its old contents or the new, and perhaps a draft lies beside it.
+void WriteDurably(const std::string& path, std::string_view contents, mode_t mode);
+
+// Creates the folder and its parents if they are missing, and removes WriteDurably's drafts in it.
+void PrepareFolder(const std::string& path);
+
+std::vector<std::string> NamesIn(const std::string& folder);
+
+}  // namespace aliquot::agent::plugin

@@ -1,0 +1,32 @@
+#include "agent/plugin/node_pod.h"
+
+#include "kube/objects.h"
+
+namespace aliquot::agent::plugin {
+
+const NodePod::Asking* NodePod::NextToServe(const kubelet::Checkpoint& checkpoint) const {
+  for (const Asking& container : asking) {
+    if (!checkpoint.contains({uid, container.name})) return &container;
+  }
+  return nullptr;
+}
+
+NodePod DecodeNodePod(const kube::Value& object, const placement::Vendor& vendor) {
+  const kube::Field root(object);
+  NodePod pod{kube::DecodePod(root), {}, root["metadata"]["deletionTimestamp"].present()};
+  size_t position = 0;
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const kube::Field& item : root["spec"][list].Items()) {
+      NodePod::Asking container{position++, item["name"].Text(), {}};
+      const kube::Field count = item["resources"]["limits"][vendor.count_resource];
+      if (!count.present() || count.Quantity().value == 0) continue;
+      for (const kube::Field& variable : item["env"].Items()) {
+        container.variables[variable["name"].Text()] = variable["value"].Text();
+      }
+      pod.asking.push_back(std::move(container));
+    }
+  }
+  return pod;
+}
+
+}  // namespace aliquot::agent::plugin

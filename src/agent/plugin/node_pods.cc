@@ -1,0 +1,70 @@
+#include "agent/plugin/node_pods.h"
+
+#include "agent/log.h"
+#include "kube/annotations.h"
+#include "kube/field.h"
+
+namespace aliquot::agent::plugin {
+namespace {
+
+namespace api = kube::api;
+
+// A pod that ends then leaves the watch, and the lists are short on a node with many finished jobs.
+api::Selector UnendedPodsOf(const std::string& node_name) {
+  api::Selector selector = api::Selector::Where("spec.nodeName", node_name);
+  selector.fields += ",status.phase!=Succeeded,status.phase!=Failed";
+  return selector;
+}
+
+bool HasBooking(const kube::Value& pod) {
+  return kube::Field(pod)["metadata"]["annotations"][kube::kAllocatedKey].present();
+}
+
+}  // namespace
+
+NodePods::NodePods(api::Client& client, const std::string& node_name, placement::Vendor vendor)
+    : client_(client),
+      selector_(UnendedPodsOf(node_name)),
+      vendor_(std::move(vendor)),
+      watcher_(client, api::Path(api::kPods),
+               {.changed = [this](const api::ObjectId& id,
+                                  const kube::Value& pod) { Note(id.uid, HasBooking(pod)); },
+                .removed = [this](const api::ObjectId& id) { Note(id.uid, false); },
+                .listed =
+                    [this] {
+                      const std::lock_guard lock(mutex_);
+                      listed_ = true;
+                      departures_.Ring();
+                    }},
+               {.selector = selector_, .log = Log}) {}
+
+std::vector<NodePod> NodePods::List(const std::stop_token& stop, api::Duration timeout) const {
+  std::vector<NodePod> pods;
+  const auto add = [&](const kube::Value& object) {
+    try {
+      pods.push_back(DecodeNodePod(object, vendor_));
+    } catch (const kube::BadInput& error) {
+      Log("passing over the pod " + kube::Field(object)["metadata"]["name"].Text() + ": " +
+          error.what());
+    }
+  };
+  client_.List(api::Path(api::kPods), {.selector = selector_}, add,
+               {.timeout = timeout, .stop = stop});
+  return pods;
+}
+
+std::optional<std::set<std::string>> NodePods::Booked() const {
+  const std::lock_guard lock(mutex_);
+  return listed_ ? std::optional(booked_) : std::nullopt;
+}
+
+void NodePods::Note(const std::string& uid, bool booked) {
+  const std::lock_guard lock(mutex_);
+  if (booked) {
+    booked_.insert(uid);
+  } else if (booked_.erase(uid) != 0) {
+    departures_.Ring();
+  }
+}
+
+}  // namespace aliquot::agent::plugin

@@ -1,0 +1,129 @@
+#include "agent/plugin/plugin.h"
+
+#include <fmt/core.h>
+
+#include "agent/cards/publisher.h"
+#include "agent/log.h"
+#include "agent/plugin/registration.h"
+#include "agent/plugin/sweeper.h"
+#include "kube/api/events.h"
+
+namespace aliquot::agent::plugin {
+namespace {
+
+using Phase = kube::AgentState::Phase;
+
+// Time for a scheduler to see that the node drains, and for its last binds to arrive.
+constexpr Nanos kQuietTime = kSecond;
+constexpr auto kDrainInterval = std::chrono::milliseconds(200);
+
+// A kubelet makes its socket a moment before it serves it.
+constexpr Nanos kRetryPeriod = 250 * kMillisecond;
+
+kube::api::Event ClashEvent(const std::string& node, const std::string& message) {
+  // `kubectl describe node` looks for the node's name in place of its UID.
+  return {.kind = "Node",
+          .name = node,
+          .uid = node,
+          .warning = true,
+          .reason = "DevicePluginClash",
+          .message = message};
+}
+
+}  // namespace
+
+struct Plugin::Parts {
+  Parts(const Node& node, const AllocationCounts& counts)
+      : store(node.options.state_dir, node.options.runtime_dir),
+        library(node.options.library, node.options.install_dir()),
+        allocator(node, store, library, counts, stop.get_token()),
+        publisher(node.client, node.cards, {node.options.node_name, node.options.own_pod}),
+        events(node.client,
+               {.component = "aliquot-agent", .host = node.options.node_name, .log = Log}) {}
+
+  std::stop_source stop;
+  Store store;
+  Library library;
+  Allocator allocator;
+  cards::Publisher publisher;
+  kube::api::EventRecorder events;
+};
+
+Plugin::Plugin(const Node& node, Metrics& metrics)
+    : node_(node),
+      counts_(metrics),
+      serving_(metrics.AddGauge("aliquot_plugin_serving", "1 while the node takes new pods.")) {}
+
+Plugin::~Plugin() = default;
+
+Status Plugin::Start() {
+  try {
+    parts_ = std::make_unique<Parts>(node_, counts_);
+    parts_->store.Restore();
+  } catch (const std::runtime_error& error) {
+    return Status::Error("%s", error.what());
+  }
+  Log("containers get " + parts_->library.file());
+  return {};
+}
+
+Status Plugin::Run(const StopSignal& stop) {
+  Wakeup wakeup;
+  const auto wake = [&] { wakeup.Ring(); };
+  const auto subscription = node_.cards.Subscribe(wake);
+  const Sweeper sweeper(node_.pods, parts_->store, parts_->library);
+  Registration registration(
+      node_.options, {std::bind_front(&Allocator::Prefer, &parts_->allocator),
+                      std::bind_front(&Allocator::Allocate, &parts_->allocator), wake});
+  Registration::State last = {Problem()};
+  while (!stop.Wait(0)) {
+    const Registration::State state = registration.Advance(*node_.cards.snapshot());
+    if (std::exchange(last, state) != state) {
+      SetProblem(state.waiting_for, false);
+      if (state.clash) parts_->events.Record(ClashEvent(node_.options.node_name, state.waiting_for));
+    }
+    wakeup.Sleep(state.waiting_for.empty() ? kSecond : kRetryPeriod, stop.fd(), registration.fd());
+  }
+  parts_->stop.request_stop();
+  return {};
+}
+
+void Plugin::Drain() {
+  const Nanos deadline = Now() + node_.options.drain_timeout;
+  const bool was_serving = Problem().empty();
+  SetProblem("the agent is stopping", true);
+  const Nanos patience = std::min(node_.options.drain_timeout, was_serving ? INT64_MAX : kSecond);
+  if (!parts_->publisher.WaitUntilStored(patience) || !was_serving) return;
+
+  std::string left = "the schedulers' last binds";
+  for (const Nanos quiet_at = Now() + kQuietTime; Now() < deadline;) {
+    std::this_thread::sleep_for(kDrainInterval);
+    if (Now() < quiet_at) continue;
+    try {
+      const std::vector<std::string> awaited =
+          parts_->allocator.Awaited(std::chrono::milliseconds((deadline - Now()) / kMillisecond));
+      if (awaited.empty()) return;
+      left = fmt::format("{} pods, such as {}", awaited.size(), awaited.front());
+    } catch (const std::runtime_error& error) {
+      left = std::string("an answer: ") + error.what();
+    }
+  }
+  Log("stopping while still waiting for " + left);
+}
+
+std::string Plugin::Problem() const {
+  const std::lock_guard lock(mutex_);
+  return problem_;
+}
+
+void Plugin::SetProblem(const std::string& problem, bool draining) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(draining_, draining_ || draining)) return;
+  problem_ = problem;
+  serving_ = problem.empty() ? 1 : 0;
+  const Phase phase = draining ? Phase::kDraining : problem.empty() ? Phase::kServing : Phase::kWaiting;
+  parts_->publisher.SetPhase(phase, problem);
+  Log(ToString(phase) + (problem.empty() ? " " + node_.options.vendor.count_resource : ": " + problem));
+}
+
+}  // namespace aliquot::agent::plugin

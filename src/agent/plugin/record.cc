@@ -1,0 +1,92 @@
+#include "agent/plugin/record.h"
+
+#include "agent/plugin/files.h"
+#include "core/size.h"
+#include "kube/field.h"
+#include "kube/json.h"
+#include "tenant/pod_tag.h"
+
+namespace aliquot::agent::plugin {
+namespace {
+
+using kube::Field;
+using kube::Value;
+
+constexpr int kVersion = 1;
+
+Value EncodeSlice(const placement::Slice& slice) {
+  return Value::Map({{"uuid", Value::String(slice.uuid)},
+                     {"vendor", Value::String(slice.vendor)},
+                     {"memoryMiB", Value::Number(slice.memory)},
+                     {"compute", Value::Number(slice.cores)}});
+}
+
+placement::Slice DecodeSlice(const Field& item) {
+  if (!item["memoryMiB"].present()) item["memoryMiB"].Fail("is missing");
+  return {item["uuid"].RequiredName(), item["vendor"].Text(),
+          item["memoryMiB"].Integer(1, placement::kMaxAmount), item["compute"].Integer(0, 100)};
+}
+
+}  // namespace
+
+TenantName Record::tenant_name() const { return tenant::TenantNameOf(uid, container); }
+
+std::string EncodeRecord(const Record& record) {
+  std::vector<Value> cards;
+  cards.reserve(record.slices.size());
+  for (const placement::Slice& slice : record.slices) cards.push_back(EncodeSlice(slice));
+  const Value document = Value::Map({{"version", Value::Number(kVersion)},
+                                     {"namespace", Value::String(record.name_space)},
+                                     {"pod", Value::String(record.pod)},
+                                     {"uid", Value::String(record.uid)},
+                                     {"container", Value::String(record.container)},
+                                     {"init", Value::Boolean(record.init)},
+                                     {"cards", Value::List(cards)},
+                                     {"policy", Value::String(ToString(record.policy))},
+                                     {"priority", Value::Number(record.priority)},
+                                     {"library", Value::String(record.library)},
+                                     {"runtime", Value::String(record.runtime_dir)},
+                                     {"broker", Value::Boolean(record.broker)}});
+  return kube::ToJson(document) + "\n";
+}
+
+Record DecodeRecord(std::string_view text) {
+  const std::vector<Value> documents = kube::ParseJson(text);
+  if (documents.size() != 1) throw kube::BadInput(0, "must hold one document");
+  const Field root(documents.front());
+  if (root["version"].Text() != std::to_string(kVersion)) root["version"].Fail("is not 1");
+  const std::optional<Policy> policy = ParsePolicy(root["policy"].Text());
+  if (!policy) root["policy"].Fail("is not a policy");
+
+  Record record;
+  record.name_space = root["namespace"].RequiredName();
+  record.pod = root["pod"].RequiredName();
+  record.uid = root["uid"].RequiredName();
+  record.container = root["container"].RequiredName();
+  record.init = root["init"].Boolean();
+  for (const Field& item : root["cards"].Items()) record.slices.push_back(DecodeSlice(item));
+  if (record.slices.empty()) root["cards"].Fail("is empty");
+  record.policy = *policy;
+  record.priority = static_cast<int>(root["priority"].Integer(0, kMaxPriority, kDefaultPriority));
+  record.library = root["library"].Text();
+  record.runtime_dir = root["runtime"].Text();
+  if (!record.runtime_dir.starts_with('/')) root["runtime"].Fail("is not an absolute path");
+  record.broker = root["broker"].Boolean();
+  return record;
+}
+
+Grant GrantOf(const Record& record) {
+  Grant grant;
+  grant.name = record.tenant_name();
+  grant.policy = record.policy;
+  grant.priority = record.priority;
+  for (const placement::Slice& slice : record.slices) {
+    const std::optional<Uuid> uuid = Uuid::Parse(slice.uuid);
+    if (!uuid) throw std::runtime_error(slice.uuid + " is not the UUID of a whole card");
+    Check(grant.AddCard({*uuid, CappedProduct(static_cast<uint64_t>(slice.memory), kMiB),
+                         static_cast<int>(slice.cores)}));
+  }
+  return grant;
+}
+
+}  // namespace aliquot::agent::plugin

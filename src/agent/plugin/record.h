@@ -1,0 +1,39 @@
+// What one container was given, in the form in which the agent keeps it (docs/formats.md).
+#pragma once
+
+#include "core/grant.h"
+#include "placement/booking.h"
+
+namespace aliquot::agent::plugin {
+
+struct Record {
+  std::string name_space;
+  std::string pod;
+  std::string uid;
+  std::string container;
+  bool init = false;  // An init container that is no sidecar.
+
+  std::vector<placement::Slice> slices;
+  Policy policy = Policy::kBorrow;
+  int priority = kDefaultPriority;
+
+  // What its mounts lead to. Later runs of the agent may have other flags.
+  std::string library;  // Empty if its limits are not enforced.
+  std::string runtime_dir;
+  bool broker = false;
+
+  bool enforced() const { return !library.empty(); }
+  TenantName tenant_name() const;
+
+  bool operator==(const Record&) const = default;
+};
+
+std::string EncodeRecord(const Record& record);
+
+// Throws kube::BadInput, also for another version.
+Record DecodeRecord(std::string_view text);
+
+// Throws std::runtime_error if no grant can express it.
+Grant GrantOf(const Record& record);
+
+}  // namespace aliquot::agent::plugin

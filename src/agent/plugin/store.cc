@@ -1,0 +1,163 @@
+#include "agent/plugin/store.h"
+
+#include <filesystem>
+
+#include "agent/log.h"
+#include "agent/plugin/files.h"
+#include "core/crash_point.h"
+#include "tenant/pod_tag.h"
+
+namespace aliquot::agent::plugin {
+namespace {
+
+using tenant::Folder;
+using tenant::PodTag;
+
+constexpr const char* kEnding = ".json";
+
+// A container's name has no underscore.
+std::string NameOf(const Record& record) { return record.uid + "_" + record.container + kEnding; }
+std::string UidIn(const std::string& name) { return name.substr(0, name.rfind('_')); }
+
+std::vector<std::string> RecordNames(const std::string& folder) {
+  std::vector<std::string> names = NamesIn(folder);
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(kEnding); });
+  return names;
+}
+
+Folder FolderOf(const Record& record) {
+  return {Path(record.runtime_dir), record.tenant_name().view()};
+}
+
+void PrepareRuntime(const std::string& runtime) {
+  std::error_code reported_below;
+  std::filesystem::create_directories(std::filesystem::path(runtime).parent_path(), reported_below);
+  Check(tenant::PrepareRuntimeDirectory(Path(runtime)));
+}
+
+void RemoveFolder(const Folder& folder) {
+  if (!folder.RemoveForPod()) Check(Status::Error("cannot replace %s", folder.path().c_str()));
+}
+
+// True if it had to be made.
+bool ProvideFolder(const Record& record) {
+  const Folder folder = FolderOf(record);
+  if (!record.enforced() || folder.BelongsToPod()) return false;
+  PrepareRuntime(record.runtime_dir);
+  RemoveFolder(folder);
+  GrantPaths paths;
+  paths.runtime = Path(kRuntimeInside);
+  paths.use_broker = record.broker;
+  const PodTag tag = {PodTag::Name(record.name_space), PodTag::Name(record.pod),
+                      PodTag::Name(record.uid), PodTag::Name(record.container), record.init};
+  Check(folder.CreateForPod(GrantOf(record), paths, FormatPodTag(tag).view()));
+  return true;
+}
+
+template <typename Visit>
+void ForEachPodFolder(const std::string& runtime, const Visit& visit) {
+  tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
+    const Folder folder(Path(runtime), name);
+    PodTag tag;
+    if (ReadPodTag(folder, tag).ok()) visit(folder, std::string(tag.uid.view()));
+  });
+}
+
+}  // namespace
+
+Store::Store(const std::string& state_dir, std::string runtime_dir)
+    : records_dir_(state_dir + "/containers"), runtime_dir_(std::move(runtime_dir)) {
+  PrepareFolder(state_dir);
+  const std::string lock = state_dir + "/lock";
+  lock_ = tenant::Fd(open(lock.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+  if (!lock_.valid() || !tenant::SetLock(lock_, 0, tenant::LockMode::kExclusive)) {
+    Check(lock_.valid() && tenant::IsLockConflict(errno)
+              ? Status::Error("another agent uses %s", state_dir.c_str())
+              : Status::SystemError("cannot lock %s", lock.c_str()));
+  }
+  PrepareFolder(records_dir_);
+  PrepareRuntime(runtime_dir_);
+}
+
+void Store::Add(const Record& record) {
+  const std::lock_guard lock(mutex_);
+  const std::string name = NameOf(record);
+  const std::string file = records_dir_ + "/" + name;
+  try {
+    if (access(file.c_str(), F_OK) != 0 || ReadOne(name) != record) {
+      RemoveFolder(FolderOf(record));
+      WriteDurably(file, EncodeRecord(record), 0644);
+    }
+    CrashPoint("record-written");
+    ProvideFolder(record);
+  } catch (const std::runtime_error&) {
+    unlink(file.c_str());
+    throw;
+  }
+}
+
+Store::Contents Store::Read() {
+  const std::lock_guard lock(mutex_);
+  Contents contents;
+  for (const std::string& name : RecordNames(records_dir_)) {
+    std::optional<Record> record = ReadOne(name);
+    if (record) contents.records.push_back(std::move(*record));
+    contents.complete &= record.has_value();
+  }
+  return contents;
+}
+
+void Store::Restore() {
+  const std::lock_guard lock(mutex_);
+  tenant::RemoveStaleTenants(Path(runtime_dir_));
+  for (const std::string& name : RecordNames(records_dir_)) {
+    try {
+      const std::optional<Record> record = ReadOne(name);
+      if (record && ProvideFolder(*record)) {
+        Log("restored the grant of " + record->name_space + "/" + record->pod + "/" +
+            record->container);
+      }
+    } catch (const std::runtime_error& error) {
+      Report(name, error.what());
+    }
+  }
+}
+
+std::set<std::string> Store::Pods() {
+  const std::lock_guard lock(mutex_);
+  std::set<std::string> uids;
+  for (const std::string& name : RecordNames(records_dir_)) uids.insert(UidIn(name));
+  ForEachPodFolder(runtime_dir_, [&](const Folder&, const std::string& uid) { uids.insert(uid); });
+  return uids;
+}
+
+bool Store::RemovePod(const std::string& uid) {
+  const std::lock_guard lock(mutex_);
+  bool gone = true;
+  ForEachPodFolder(runtime_dir_, [&](const Folder& folder, const std::string& owner) {
+    if (owner == uid) gone &= folder.RemoveForPod();
+  });
+  for (const std::string& name : RecordNames(records_dir_)) {
+    if (!gone || UidIn(name) != uid) continue;
+    const std::optional<Record> record = ReadOne(name);
+    gone = (!record || FolderOf(*record).RemoveForPod()) &&
+           unlink((records_dir_ + "/" + name).c_str()) == 0;
+    reported_.erase(name);
+  }
+  return gone;
+}
+
+std::optional<Record> Store::ReadOne(const std::string& name) {
+  try {
+    return DecodeRecord(ReadWhole(records_dir_ + "/" + name));
+  } catch (const std::runtime_error& error) {
+    Report(name, error.what());
+    return std::nullopt;
+  }
+}
+
+void Store::Report(const std::string& name, const std::string& problem) {
+  if (reported_.insert(name).second) Log("cannot use " + records_dir_ + "/" + name + ": " + problem);
+}
+
+}  // namespace aliquot::agent::plugin

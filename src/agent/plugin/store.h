@@ -1,0 +1,54 @@
+// What the node keeps for each container: a record on disk, and a tenant's folder in the runtime
+// directory. The kubelet asks about a container only once, and the runtime directory is lost at a
+// reboot, so the folder is always made from the record.
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "agent/plugin/record.h"
+#include "tenant/files.h"
+
+namespace aliquot::agent::plugin {
+
+// Where a container sees the runtime directory. Not in /dev/shm, which programs like to empty.
+inline constexpr const char* kRuntimeInside = "/run/aliquot/tenants";
+
+// Thread-safe. Members throw std::runtime_error.
+class Store {
+ public:
+  struct Contents {
+    std::vector<Record> records;
+    bool complete = true;  // No record was damaged or of another version.
+  };
+
+  // Fails while another agent has `state_dir`.
+  Store(const std::string& state_dir, std::string runtime_dir);
+
+  // Leaves nothing if it fails. A container that is there already keeps its files.
+  void Add(const Record& record);
+
+  Contents Read();
+
+  // Makes the folders that are missing. A record that is of no use is logged, once.
+  void Restore();
+
+  // The UIDs of the pods that have anything here, readable or not.
+  std::set<std::string> Pods();
+
+  // False if a process still uses something of it.
+  bool RemovePod(const std::string& uid);
+
+ private:
+  std::optional<Record> ReadOne(const std::string& name);
+  void Report(const std::string& name, const std::string& problem);
+
+  const std::string records_dir_;
+  const std::string runtime_dir_;
+  tenant::Fd lock_;
+
+  std::mutex mutex_;
+  std::set<std::string> reported_;
+};
+
+}  // namespace aliquot::agent::plugin

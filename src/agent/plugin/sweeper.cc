@@ -1,0 +1,62 @@
+#include "agent/plugin/sweeper.h"
+
+#include "agent/log.h"
+#include "agent/plugin/pod_processes.h"
+
+namespace aliquot::agent::plugin {
+namespace {
+
+constexpr Nanos kPeriod = 30 * kSecond;
+constexpr Nanos kRetryPeriod = 2 * kSecond;
+
+}  // namespace
+
+Sweeper::Sweeper(NodePods& pods, Store& store, const Library& library)
+    : pods_(pods),
+      store_(store),
+      library_(library),
+      thread_([this](const std::stop_token& stop) { Loop(stop); }) {}
+
+void Sweeper::Loop(const std::stop_token& stop) {
+  const std::stop_callback wake(stop, [this] { pods_.departures().Ring(); });
+  std::string last_problem;
+  while (!stop.stop_requested()) {
+    bool done = false;
+    try {
+      store_.Restore();
+      done = RemoveEndedPods(stop);
+      RemoveUnusedLibraries();
+      last_problem.clear();
+    } catch (const std::runtime_error& error) {
+      const bool is_new = std::exchange(last_problem, error.what()) != error.what();
+      if (is_new && !stop.stop_requested()) Log("cannot tidy up: " + last_problem);
+    }
+    pods_.departures().Sleep(done ? kPeriod : kRetryPeriod);
+  }
+}
+
+bool Sweeper::RemoveEndedPods(const std::stop_token& stop) {
+  std::set<std::string> ended = store_.Pods();
+  const auto booked = pods_.Booked();
+  if (!booked) return true;
+  std::erase_if(ended, [&](const std::string& uid) { return booked->contains(uid); });
+  if (ended.empty()) return true;
+
+  // The watch may not have told of a new pod yet. A list that starts after Pods() has it.
+  for (const NodePod& pod : pods_.List(stop)) ended.erase(pod.uid);
+  // A pod that was deleted by force runs on until the kubelet has stopped it.
+  const std::set<std::string> lingering = PodsWithProcesses(ended);
+  bool done = true;
+  for (const std::string& uid : ended) done &= !lingering.contains(uid) && store_.RemovePod(uid);
+  return done;
+}
+
+void Sweeper::RemoveUnusedLibraries() {
+  const Store::Contents contents = store_.Read();
+  if (!contents.complete) return;
+  std::set<std::string> used;
+  for (const Record& record : contents.records) used.insert(record.library);
+  library_.RemoveAllBut(used);
+}
+
+}  // namespace aliquot::agent::plugin

@@ -1,0 +1,31 @@
+// Removes what ended pods have left on the node, and puts back what running ones have lost.
+#pragma once
+
+#include <thread>
+
+#include "agent/plugin/library.h"
+#include "agent/plugin/node_pods.h"
+#include "agent/plugin/store.h"
+
+namespace aliquot::agent::plugin {
+
+// Works on a thread of its own, for as long as it lives. It removes nothing of a pod unless the API
+// server has just said that the pod is over, and no process of it is left.
+class Sweeper {
+ public:
+  Sweeper(NodePods& pods, Store& store, const Library& library);
+
+ private:
+  void Loop(const std::stop_token& stop);
+
+  // False if one has to wait for its processes.
+  bool RemoveEndedPods(const std::stop_token& stop);
+  void RemoveUnusedLibraries();
+
+  NodePods& pods_;
+  Store& store_;
+  const Library& library_;
+  std::jthread thread_;
+};
+
+}  // namespace aliquot::agent::plugin
