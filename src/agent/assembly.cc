@@ -55,7 +55,7 @@ void Assembly::WatchCards() {
   if (simulation_) watching.simulated_library = simulation_->nvml_library();
   if (pods_) {
     watching.state_dir = options_.plugin.state_dir;
-    watching.let_go_for = "reading the node's labels";
+    watching.let_go_for = "the node's labels";
     watching.is_tenant = [&pods = *pods_, runtime = options_.plugin.runtime_dir](unsigned pid) {
       const auto booked = pods.Booked();
       return !booked || plugin::IsProcessOfPod(pid, *booked, runtime);

@@ -104,7 +104,7 @@ std::vector<Slice> AssignedSlices(const Candidate& candidate, const placement::V
 
 void CheckRoom(const NodePod& pod, const Sighting& sighting, const std::vector<Record>& records,
                const cards::Snapshot& cards, const placement::Vendor& vendor) {
-  if (!cards.ready()) throw Refusal("the node is waiting: " + cards.waiting_for);
+  if (!cards.ready()) throw Refusal("the node is waiting for " + cards.waiting_for);
   placement::Charges held;
   for (const NodePod& other : sighting.pods) {
     if (other.uid == pod.uid) continue;

@@ -123,7 +123,7 @@ void Plugin::SetProblem(const std::string& problem, bool draining) {
   serving_ = problem.empty() ? 1 : 0;
   const Phase phase = draining ? Phase::kDraining : problem.empty() ? Phase::kServing : Phase::kWaiting;
   parts_->publisher.SetPhase(phase, problem);
-  Log(ToString(phase) + (problem.empty() ? " " + node_.options.vendor.count_resource : ": " + problem));
+  Log(problem.empty() ? "offering " + node_.options.vendor.count_resource : "taking no pods: " + problem);
 }
 
 }  // namespace aliquot::agent::plugin

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <sys/inotify.h>
 
-#include "agent/log.h"
 #include "agent/plugin/replicas.h"
 #include "agent/plugin/rivals.h"
 
@@ -59,7 +58,7 @@ Registration::State Registration::Advance(const cards::Snapshot& cards) {
     not_before_ = 0;
   }
 
-  if (!cards.ready()) return {cards.waiting_for};
+  if (!cards.ready()) return {"waiting for " + cards.waiting_for};
   if (replicas_.empty()) return {"the node has no card to offer"};
   if (server_ && server_->watched()) return {};
   try {
@@ -77,16 +76,8 @@ bool Registration::IsSocketOurs() const {
 void Registration::Offer(const cards::Snapshot& cards) {
   if (offered_cards_ == cards.cards) return;
   offered_cards_ = cards.cards;
-  const size_t before = replicas_.size();
   replicas_ = ListReplicas(cards, options_.settings.numa_hints);
   if (server_) server_->Offer(replicas_);
-
-  int64_t slots = 0;
-  for (const cards::Card& card : cards.cards) slots += card.offer.capacity.slots;
-  if (std::ssize(replicas_) < slots && replicas_.size() != before) {
-    Log(fmt::format("offering {} replicas and not {}, which the kubelet could not take",
-                    replicas_.size(), slots));
-  }
 }
 
 void Registration::Register() {
