@@ -27,7 +27,9 @@ Assembly::Assembly(const AgentOptions& options) : options_(options) {
                                simulation_ ? &*simulation_ : nullptr};
     problem = std::bind_front(&plugin::Plugin::Problem, &Add<plugin::Plugin>(node, metrics_));
   }
+#ifdef ALIQUOT_WITH_MONITOR
   if (cards_ && options.monitor.wanted()) Add<monitor::Monitor>(options.monitor, *cards_, metrics_);
+#endif
   if (!options.metrics_file.empty()) Add<MetricsFile>(metrics_, options.metrics_file);
   if (!options.health_address.empty()) Add<Health>(options.health_address, problem);
 }

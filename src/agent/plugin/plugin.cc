@@ -1,7 +1,5 @@
 #include "agent/plugin/plugin.h"
 
-#include <fmt/core.h>
-
 #include "agent/cards/publisher.h"
 #include "agent/log.h"
 #include "agent/plugin/registration.h"
@@ -95,20 +93,22 @@ void Plugin::Drain() {
   const Nanos patience = std::min(node_.options.drain_timeout, was_serving ? INT64_MAX : kSecond);
   if (!parts_->publisher.WaitUntilStored(patience) || !was_serving) return;
 
-  std::string left = "the schedulers' last binds";
+  std::string said;
   for (const Nanos quiet_at = Now() + kQuietTime; Now() < deadline;) {
     std::this_thread::sleep_for(kDrainInterval);
     if (Now() < quiet_at) continue;
+    std::string news;
     try {
-      const std::vector<std::string> awaited =
-          parts_->allocator.Awaited(std::chrono::milliseconds((deadline - Now()) / kMillisecond));
+      const std::chrono::milliseconds left((deadline - Now()) / kMillisecond);
+      const std::vector<std::string> awaited = parts_->allocator.Awaited(left);
       if (awaited.empty()) return;
-      left = fmt::format("{} pods, such as {}", awaited.size(), awaited.front());
+      news = awaited.front() + " is still to be served";
     } catch (const std::runtime_error& error) {
-      left = std::string("an answer: ") + error.what();
+      news = std::string("cannot tell whether pods are on their way: ") + error.what();
     }
+    if (std::exchange(said, news) != news) Log(news);
   }
-  Log("stopping while still waiting for " + left);
+  if (!said.empty()) Log("--drain-timeout is over");
 }
 
 std::string Plugin::Problem() const {
