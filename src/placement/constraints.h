@@ -16,6 +16,7 @@ struct Requirement {
 
   // `value` is null if the key is absent.
   bool Accepts(const std::string* value) const;
+  bool operator==(const Requirement&) const = default;
 };
 
 struct Taint {

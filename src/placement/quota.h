@@ -36,6 +36,7 @@ struct Quota {
   std::vector<Requirement> scopes;  // Keyed by the scope's name. All must hold.
 
   bool Selects(const PodTraits& pod) const;
+  bool operator==(const Quota&) const = default;
 };
 
 // The quotas of one namespace and what its pods hold. Holdings are kept by traits rather than by

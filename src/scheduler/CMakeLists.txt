@@ -1,0 +1,14 @@
+find_package(CLI11 REQUIRED)
+
+aliquot_add_subdirectories(src/scheduler)
+
+aliquot_component(scheduler aliquot_admission aliquot_http aliquot_kube_api aliquot_report
+                  aliquot_scheduler_core aliquot_tls)
+
+add_executable(aliquot-scheduler main.cc)
+target_link_libraries(aliquot-scheduler PRIVATE aliquot_scheduler CLI11::CLI11)
+target_compile_definitions(aliquot-scheduler PRIVATE ALIQUOT_VERSION="${PROJECT_VERSION}")
+
+# Their time goes on waiting for the API server, and optimising them takes long.
+set_source_files_properties(binder.cc caretaker.cc informer.cc leadership.cc main.cc options.cc
+                            scribe.cc service.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,89 @@
+#include "scheduler/caretaker.h"
+
+#include "scheduler/log.h"
+#include "scheduler/pause.h"
+
+namespace aliquot::scheduler {
+namespace {
+
+namespace api = kube::api;
+
+using kube::Value;
+using namespace std::chrono_literals;
+
+// After a deletion kube-scheduler mostly asks again by itself within this, which saves the write.
+constexpr auto kRound = 50ms;
+
+constexpr auto kCallTimeout = 5s;
+
+api::Path PathOf(const PodId& pod) { return api::Path(api::kPods, pod.name_space) / pod.name; }
+
+}  // namespace
+
+Caretaker::Caretaker(State& state, api::Client& client, const Leadership& leadership,
+                     const placement::Config& config)
+    : state_(state),
+      client_(client),
+      leadership_(leadership),
+      config_(config),
+      waker_([this](const std::stop_token& stop) { KeepWaking(stop); }),
+      checker_([this](const std::stop_token& stop) { KeepChecking(stop); }) {}
+
+void Caretaker::KeepWaking(const std::stop_token& stop) {
+  while (Pause(stop, kRound)) {
+    const bool leading = leadership_.leading();
+    std::unique_lock lock(state_.mutex);
+    state_.books.Expire(Now());
+    if (!leading) continue;
+    const std::vector<PodId> woken = state_.books.Wake(Now());
+    lock.unlock();
+    for (const PodId& pod : woken) Wake(pod, stop);
+  }
+}
+
+void Caretaker::Wake(const PodId& pod, const std::stop_token& stop) {
+  {
+    const std::lock_guard lock(state_.mutex);
+    if (!state_.books.waiting().contains(pod.uid)) return;
+  }
+  const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
+  const Value annotations = Value::Map({{kWokenKey, Value::String(std::to_string(since_epoch / 1us))}});
+  const Value metadata =
+      Value::Map({{"uid", Value::String(pod.uid)}, {"annotations", annotations}});
+  try {
+    client_.MergePatch(PathOf(pod), Value::Map({{"metadata", metadata}}),
+                       {.timeout = kCallTimeout, .idempotent = true, .stop = stop});
+    state_.counters.CountWakeUp();
+  } catch (const api::Error& error) {
+    if (error.not_found() || error.conflict() || stop.stop_requested()) return;
+    Log(std::string("cannot wake a pod: ") + error.what());
+    if (error.status() / 100 == 4 && error.status() != 429) return;  // Nor would it next time.
+    const std::lock_guard lock(state_.mutex);
+    state_.books.WakeFailed(pod.uid);
+  }
+}
+
+void Caretaker::KeepChecking(const std::stop_token& stop) {
+  while (Pause(stop, kRound)) {
+    std::unique_lock lock(state_.mutex);
+    // Few, since a watch that lags behind a burst leaves many claims and needs no more load.
+    const std::vector<Books::Check> checks = state_.books.TakeChecks(Now(), /*most=*/2);
+    lock.unlock();
+    for (const Books::Check& check : checks) Check(check, stop);
+  }
+}
+
+// After a failure the check comes round again.
+void Caretaker::Check(const Books::Check& check, const std::stop_token& stop) {
+  try {
+    const auto object = client_.Find(PathOf(check.pod), {.timeout = kCallTimeout, .stop = stop});
+    std::optional<PodView> pod;
+    if (object) pod = ObservePod(kube::Field(*object), config_);
+    const std::lock_guard lock(state_.mutex);
+    state_.books.Checked(check, pod ? &*pod : nullptr);
+  } catch (const std::runtime_error& error) {
+    if (!stop.stop_requested()) Log(std::string("cannot check a bind: ") + error.what());
+  }
+}
+
+}  // namespace aliquot::scheduler

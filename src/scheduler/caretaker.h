@@ -1,0 +1,34 @@
+// What the books need done as time passes: waking pods, and checking claims.
+#pragma once
+
+#include <thread>
+
+#include "scheduler/leadership.h"
+#include "scheduler/state.h"
+
+namespace aliquot::scheduler {
+
+// kube-scheduler tries a pod again when it changes. This is the change.
+inline constexpr const char* kWokenKey = "aliquot.io/woken";
+
+// Works on threads of its own until it is destroyed. All that it is given must outlive it.
+class Caretaker {
+ public:
+  Caretaker(State& state, kube::api::Client& client, const Leadership& leadership,
+            const placement::Config& config);
+
+ private:
+  void KeepWaking(const std::stop_token& stop);
+  void KeepChecking(const std::stop_token& stop);
+  void Wake(const PodId& pod, const std::stop_token& stop);
+  void Check(const Books::Check& check, const std::stop_token& stop);
+
+  State& state_;
+  kube::api::Client& client_;
+  const Leadership& leadership_;
+  const placement::Config& config_;
+  std::jthread waker_;
+  std::jthread checker_;
+};
+
+}  // namespace aliquot::scheduler

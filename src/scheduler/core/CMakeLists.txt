@@ -1,0 +1,1 @@
+aliquot_component(scheduler_core aliquot_kube)

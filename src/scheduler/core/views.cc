@@ -1,0 +1,103 @@
+#include "scheduler/core/views.h"
+
+#include "kube/annotations.h"
+
+namespace aliquot::scheduler {
+namespace {
+
+using kube::Field;
+
+PodHealth ReadHealth(const Field& object) {
+  PodHealth health{.ip = object["status"]["podIP"].Text()};
+  for (const Field& container : object["status"]["containerStatuses"].Items()) {
+    if (!container["state"]["running"].present()) health.state = PodHealth::State::kNotRunning;
+  }
+  if (object["metadata"]["deletionTimestamp"].present()) {
+    health.state = PodHealth::State::kTerminating;
+  }
+  return health;
+}
+
+std::string WhyTurnedAway(const Field& status) {
+  for (const Field& condition : status["conditions"].Items()) {
+    if (condition["type"].Text() != "PodScheduled" || condition["status"].Text() != "False") continue;
+    if (condition["reason"].Text() != "SchedulingGated") return condition["message"].Text();
+  }
+  return "";
+}
+
+Applicant MakeApplicant(const Field& object, const placement::Pod& pod,
+                        const placement::Config& config) {
+  return {{pod.name_space, pod.name, pod.uid},
+          ReadRequest(pod, config),
+          pod.constraints,
+          object["spec"]["priority"].Integer(INT32_MIN, INT32_MAX)};
+}
+
+void ReadBooking(placement::Pod pod, const placement::Vendor& vendor, PodView& view) {
+  if (view.node.empty()) {
+    pod.constraints.node_name = placement::Lookup(pod.annotations, kube::kAssignedNodeKey);
+  }
+  try {
+    view.booking = kube::DecodeBooking(pod, vendor);
+  } catch (const kube::BadInput& error) {
+    view.problem = error.what();
+  }
+  for (const placement::Container& each : pod.containers) view.container_names.push_back(each.name);
+  view.has_node_label = pod.labels.contains(kube::kAssignedNodeKey);
+}
+
+}  // namespace
+
+NodeView ObserveNode(const Field& object, const placement::Vendor& vendor) {
+  kube::Node node = kube::DecodeNode(object, vendor);
+  NodeView view{std::move(node.traits), object["metadata"]["uid"].Text(),
+                std::move(node.inventory)};
+  view.problems = std::move(node.problems);
+  if (view.inventory.cards.empty() && !view.problems.empty()) view.unreadable = view.problems[0];
+
+  const Field count = object["status"]["allocatable"][vendor.count_resource];
+  const Field annotations = object["metadata"]["annotations"];
+  view.offered = (count.present() && count.Quantity().value > 0) ||
+                 !annotations[kube::kRegisterKey].present();
+  if (const Field agent = annotations[kube::kAgentKey]; agent.present()) {
+    try {
+      view.agent = kube::DecodeAgentState(agent.Text());
+    } catch (const kube::BadInput& error) {
+      view.unreadable = view.problems.emplace_back(error.what());
+    }
+  }
+  return view;
+}
+
+PodView ObservePod(const Field& object, const placement::Config& config) {
+  const Field metadata = object["metadata"];
+  const std::string phase = object["status"]["phase"].Text();
+  PodView view{{metadata["namespace"].Text(), metadata["name"].Text(), metadata["uid"].Text()},
+               object["spec"]["nodeName"].Text(),
+               phase == "Succeeded" || phase == "Failed",
+               ReadHealth(object)};
+  const bool annotated = metadata["annotations"][kube::kAllocatedKey].present();
+  if (view.ended || (!view.node.empty() && !annotated)) return view;  // Most pods of most clusters.
+
+  const placement::Pod pod = kube::DecodePod(object);
+  if (annotated) ReadBooking(pod, config.vendor, view);
+  if (!view.node.empty()) return view;
+
+  view.wants_cards = std::ranges::any_of(
+      pod.containers, [&](const auto& container) { return WantsCards(container, config.vendor); });
+  if (!view.wants_cards || !IsOurs(pod, config)) return view;
+  view.turned_away = WhyTurnedAway(object["status"]);
+  try {
+    view.applicant = std::make_shared<const Applicant>(MakeApplicant(object, pod, config));
+  } catch (const placement::Refusal&) {
+    view.applicant = nullptr;  // No room will help it, and filter tells it why.
+  }
+  return view;
+}
+
+Applicant ReadApplicant(const Field& pod, const placement::Config& config) {
+  return MakeApplicant(pod, kube::DecodePod(pod), config);
+}
+
+}  // namespace aliquot::scheduler

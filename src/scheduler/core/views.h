@@ -1,0 +1,77 @@
+// What the scheduler reads of nodes and pods.
+#pragma once
+
+#include <chrono>
+
+#include "kube/agent_state.h"
+#include "kube/objects.h"
+#include "placement/request.h"
+
+namespace aliquot::scheduler {
+
+using Time = std::chrono::steady_clock::time_point;
+
+struct NodeView {
+  placement::NodeTraits traits;
+  std::string uid = {};
+  placement::Inventory inventory = {};  // As registered.
+  bool offered = true;                  // The kubelet counts its cards as allocatable.
+  std::optional<kube::AgentState> agent = {};
+  std::string unreadable = {};             // Why its cards or its agent's state are unknown.
+  std::vector<std::string> problems = {};  // That, and what else is wrong with its annotations.
+};
+
+struct PodId {
+  std::string name_space;
+  std::string name;
+  std::string uid;
+
+  std::string path() const { return name_space + "/" + name; }
+  bool operator==(const PodId&) const = default;
+};
+
+// A pod that asks to be placed.
+struct Applicant {
+  PodId id;
+  placement::Request request;
+  placement::NodeConstraints constraints = {};
+  int64_t priority = 0;  // Kubernetes' own: higher goes first.
+};
+
+// What matters of a pod that may be a node's agent.
+struct PodHealth {
+  enum class State : uint8_t { kAlive, kTerminating, kNotRunning };
+
+  State state = State::kAlive;
+  std::string ip = {};
+
+  bool operator==(const PodHealth&) const = default;
+};
+
+struct PodView {
+  PodId id;
+  std::string node = {};  // Empty until it is bound.
+  bool ended = false;
+  PodHealth health = {};
+
+  // Also of a pod that HAMi has booked and not yet bound.
+  std::optional<placement::Booking> booking = {};
+  std::vector<std::string> container_names = {};
+  bool has_node_label = false;
+  std::string problem = {};  // Why its booking cannot be read.
+
+  // Of a pod that is not bound.
+  bool wants_cards = false;
+  std::string turned_away = {};  // What kube-scheduler said when it found no node, if it is ours.
+  std::shared_ptr<const Applicant> applicant = {};  // If it is ours and its request is sound.
+};
+
+// A bad annotation is no error in these two. They throw kube::BadInput for an object that the API
+// server would not have accepted.
+NodeView ObserveNode(const kube::Field& object, const placement::Vendor& vendor);
+PodView ObservePod(const kube::Field& object, const placement::Config& config);
+
+// Throws kube::BadInput or placement::Refusal.
+Applicant ReadApplicant(const kube::Field& pod, const placement::Config& config);
+
+}  // namespace aliquot::scheduler

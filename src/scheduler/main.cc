@@ -1,0 +1,221 @@
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <climits>
+#include <csignal>
+
+#include "scheduler/log.h"
+#include "scheduler/service.h"
+
+namespace aliquot::scheduler {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+// The flags that do not go into Options as they are.
+struct Words {
+  std::string device_config;
+  std::string node_policy = "binpack";
+  std::string node_selector;
+  std::string claim_selector;
+  bool elect = false;
+  Election election;
+  int64_t tls_lifetime = tls::KeeperOptions().lifetime.count();
+};
+
+std::string HostName() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+template <typename T>
+CLI::Option* Add(CLI::App& app, const char* flag, const char* type, T& target, const char* help) {
+  return app.add_option(flag, target, help)->type_name(type)->capture_default_str();
+}
+
+void AddListeners(CLI::App& app, Options& options, Words& words) {
+  app.option_defaults()->group("Listeners (an empty address turns one off)");
+  Add(app, "--http_bind", "HOST:PORT", options.http_bind,
+             "For kube-scheduler. With a certificate and no --webhook-bind, it uses TLS");
+  Add(app, "--webhook-bind", "HOST:PORT", options.webhook_bind,
+             "With TLS, for the API server, probes and Cluster Autoscaler");
+  Add(app, "--metrics-bind-address", "HOST:PORT", options.metrics_bind, "For Prometheus");
+  Add(app, "--page-bind", "HOST:PORT", options.page_bind, "The status page and its JSON");
+  app.add_flag("--legacy-metrics", options.legacy_metrics, "Also export HAMi's older names");
+  Add(app, "--agent-port", "PORT", options.agent_port, "Where the page asks agents for usage");
+
+  app.option_defaults()->group("TLS");
+  auto* certificate = Add(app, "--cert_file", "FILE", options.certificate_file,
+                          "The certificate, read again when it changes");
+  certificate->needs(Add(app, "--key_file", "FILE", options.key_file, "Its key")->needs(certificate));
+  auto* secret = Add(app, "--tls-secret", "NAME", options.keeper.secret,
+                     "Make and renew a certificate in this Secret, in $POD_NAMESPACE")
+                     ->excludes(certificate);
+  secret->needs(app.add_option("--tls-dns-name", options.keeper.names, "A name or address for it")
+                    ->type_name("NAME")
+                    ->take_all()
+                    ->delimiter(',')
+                    ->needs(secret));
+  Add(app, "--tls-lifetime", "SECONDS", words.tls_lifetime, "How long it is valid")
+      ->check(CLI::Range(int64_t{1}, int64_t{INT32_MAX}));
+  Add(app, "--webhook-configuration", "NAME", options.keeper.webhook_configuration,
+      "Keep the caBundles of this MutatingWebhookConfiguration current")
+      ->needs(secret);
+  Add(app, "--client-ca-file", "FILE", options.client_ca_file,
+      "Clients that it has signed may filter and bind from other hosts");
+}
+
+void AddPlacement(CLI::App& app, Options& options, Words& words) {
+  app.option_defaults()->group("Placement");
+  Add(app, "--device-config-file", "FILE", words.device_config, "HAMi's device-config.yaml");
+  Add(app, "--node-scheduler-policy", "POLICY", words.node_policy, "Among nodes")
+      ->check(CLI::IsMember({"binpack", "spread"}));
+  Add(app, "--gpu-scheduler-policy", "POLICY", options.admission.placement.card_policy,
+      "Among cards")
+      ->check([](const std::string& text) {
+        return placement::IsCardPolicy(text)
+                   ? ""
+                   : "must be binpack, spread, numa, mutex, topology-aware, or a comma list";
+      });
+  Add(app, "--node-label-selector", "K=V,...", words.node_selector, "Use only these nodes");
+  app.add_flag("--require-agent", options.nodes.require_agent,
+               "Pass over nodes whose cards another device plugin registered");
+}
+
+void AddAdmission(CLI::App& app, admission::Options& options, Words& words) {
+  app.option_defaults()->group("Admission");
+  Add(app, "--scheduler-name", "NAME", options.scheduler_name, "Given to GPU pods");
+  app.add_flag("--force-overwrite-default-scheduler", options.overwrite_default_scheduler,
+               "Also to those that name default-scheduler (true)");
+  app.add_flag("--allow-disable-control", options.allow_disable_control,
+               "Let pods switch their limits off");
+  Add(app, "--hook-path", "DIR", options.hook_path, "As given to the agent");
+  app.add_option("--infrastructure-namespaces", options.infrastructure_namespaces,
+                 "Where containers that ask for no card may still see them")
+      ->type_name("NAME,...")
+      ->take_all()
+      ->delimiter(',');
+  auto* beside = app.add_flag("--beside-hami", options.beside_hami,
+                              "Leave hami-scheduler's pods and nodes to HAMi");
+  Add(app, "--claim-node-selector", "K=V,...", words.claim_selector,
+      "Beside HAMi, take the pods that select these nodes")
+      ->needs(beside);
+}
+
+void AddCluster(CLI::App& app, Options& options, Words& words) {
+  app.option_defaults()->group("Cluster");
+  Add(app, "--kubeconfig", "FILE", options.kubeconfig, "Else $KUBECONFIG, or the pod's account");
+  Add(app, "--kube-qps", "N", options.qps, "Events and labels written in a second; 0 is any")
+      ->check(CLI::Range(0.0, 1e6));
+  Add(app, "--kube-burst", "N", options.burst, "And at once")->check(CLI::Range(1, 1'000'000));
+  app.add_flag("--leader-elect", words.elect, "Place pods only while our kube-scheduler leads");
+  Add(app, "--leader-elect-resource-name", "NAME", words.election.lease, "Its Lease");
+  Add(app, "--leader-elect-resource-namespace", "NAME", words.election.in_namespace,
+      "Where that is (else $POD_NAMESPACE)");
+  app.add_option("--hostname", options.host, "Its host's name, if that is not ours")
+      ->type_name("NAME");
+}
+
+// Command lines written for HAMi keep working.
+void AddIgnored(CLI::App& app) {
+  app.option_defaults()->group("");
+  app.add_option("-v,--v,--kube-timeout,--node-lock-timeout,--node-lock-retry-timeout");
+  app.add_flag("--profiling,--debug,--enable-ascend,--enable-iluvatar");
+}
+
+void Settle(Words words, Options& options) {
+  admission::Options& admission = options.admission;
+  if (!words.device_config.empty()) ReadDeviceConfig(words.device_config, admission);
+  admission.placement.node_policy =
+      placement::ParseNodePolicy(words.node_policy).value_or(placement::NodePolicy::kBinpack);
+  admission.claim_node_selector = ParseLabels("--claim-node-selector", words.claim_selector);
+  options.nodes.selector = ParseLabels("--node-label-selector", words.node_selector);
+
+  std::vector<std::string>& names = admission.placement.scheduler_names;
+  if (!admission.scheduler_name.empty()) names.front() = admission.scheduler_name;
+  if (admission.beside_hami) names.resize(1);
+  options.nodes.require_agent = options.nodes.require_agent || admission.beside_hami;
+
+  const char* own_namespace = std::getenv("POD_NAMESPACE");
+  if (own_namespace != nullptr) options.keeper.in_namespace = own_namespace;
+  options.keeper.lifetime = std::chrono::seconds(words.tls_lifetime);
+  const bool has_tls = !options.certificate_file.empty() || !options.keeper.secret.empty();
+  if (!has_tls && (!options.webhook_bind.empty() || !options.client_ca_file.empty())) {
+    throw std::runtime_error(
+        "--webhook-bind and --client-ca-file need --tls-secret, or --cert_file and --key_file");
+  }
+
+  if (!words.elect) return;
+  Election& election = options.election.emplace(std::move(words.election));
+  election.host = options.host;
+  if (election.in_namespace.empty()) election.in_namespace = options.keeper.in_namespace;
+  if (election.lease.empty() || election.in_namespace.empty()) {
+    throw std::runtime_error(
+        "--leader-elect needs --leader-elect-resource-name and --leader-elect-resource-namespace");
+  }
+}
+
+// Last first, as CLI11 takes them. It would read "--flag=" as a flag whose value comes next.
+std::vector<std::string> Arguments(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  for (int next = argc - 1; next > 0; --next) {
+    std::string word = argv[next];
+    if (word.starts_with("-v=")) word.insert(0, "-");
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      word.pop_back();
+      arguments.emplace_back();
+    }
+    arguments.push_back(std::move(word));
+  }
+  return arguments;
+}
+
+int Main(int argc, char** argv) {
+  Options options;
+  options.host = HostName();
+  Words words;
+  CLI::App app("Aliquot's kube-scheduler extender and admission webhook. It runs until SIGTERM.",
+               "aliquot-scheduler");
+  app.set_version_flag("--version", "aliquot-scheduler " ALIQUOT_VERSION);
+  app.option_defaults()->take_last();
+  AddListeners(app, options, words);
+  AddPlacement(app, options, words);
+  AddAdmission(app, options.admission, words);
+  AddCluster(app, options, words);
+  AddIgnored(app);
+  try {
+    app.parse(Arguments(argc, argv));
+    Settle(std::move(words), options);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  } catch (const std::runtime_error& error) {
+    Log(error.what());
+    return kBadUsage;
+  }
+
+  // Before any thread starts, so that only sigwait takes them.
+  sigset_t endings;
+  sigemptyset(&endings);
+  for (const int number : {SIGTERM, SIGINT}) sigaddset(&endings, number);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  Serve(std::move(options), [&] {
+    int number = 0;
+    sigwait(&endings, &number);
+  });
+  return 0;
+}
+
+}  // namespace
+}  // namespace aliquot::scheduler
+
+int main(int argc, char** argv) {
+  try {
+    return aliquot::scheduler::Main(argc, argv);
+  } catch (const std::exception& error) {
+    aliquot::scheduler::Log(error.what());
+    return aliquot::scheduler::kFailure;
+  }
+}

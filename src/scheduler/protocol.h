@@ -1,0 +1,37 @@
+// The bodies that kube-scheduler and an extender exchange. As in Go, keys are read in any case.
+#pragma once
+
+#include "scheduler/core/judgement.h"
+#include "scheduler/core/views.h"
+
+namespace aliquot::scheduler {
+
+// A pod of 3 MiB, the API server's limit, and the longest names of more than 100,000 nodes.
+inline constexpr size_t kMaxNamesBytes = size_t{32} << 20U;
+inline constexpr size_t kMaxBindBytes = size_t{64} << 10U;
+
+// Of filter and prioritize.
+struct Question {
+  kube::Value pod;
+  std::vector<std::string> names;
+  kube::Value nodes;  // A list of whole Node objects with those names, or null.
+
+  bool has_nodes() const { return nodes.kind != kube::Value::Kind::kNull; }
+};
+
+struct BindOrder {
+  PodId pod;
+  std::string node;
+};
+
+// Both throw kube::BadInput.
+Question ReadQuestion(std::string_view body);
+BindOrder ReadBindOrder(std::string_view body);
+
+std::string WriteFilterAnswer(const Question& question, const Judgement& judgement);
+std::string WriteScores(Names nodes, std::span<const int> scores);
+
+// For filter and bind. Empty is bind's success.
+std::string WriteError(const std::string& error);
+
+}  // namespace aliquot::scheduler
