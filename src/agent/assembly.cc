@@ -27,9 +27,7 @@ Assembly::Assembly(const AgentOptions& options) : options_(options) {
                                simulation_ ? &*simulation_ : nullptr};
     problem = std::bind_front(&plugin::Plugin::Problem, &Add<plugin::Plugin>(node, metrics_));
   }
-#ifdef ALIQUOT_WITH_MONITOR
   if (cards_ && options.monitor.wanted()) Add<monitor::Monitor>(options.monitor, *cards_, metrics_);
-#endif
   if (!options.metrics_file.empty()) Add<MetricsFile>(metrics_, options.metrics_file);
   if (!options.health_address.empty()) Add<Health>(options.health_address, problem);
 }
@@ -40,8 +38,8 @@ Assembly::~Assembly() {
 
 void Assembly::Simulate() {
   const plugin::Options& node = options_.plugin;
-  simulation_.emplace(cards::SimulationOptions{options_.simulate, node.node_name, node.install_dir(),
-                                               node.runtime_dir, ""});
+  simulation_.emplace(cards::SimulationOptions{options_.simulate, node.node_name,
+                                               node.install_dir(), node.runtime_dir, ""});
 }
 
 void Assembly::WatchPods() {

@@ -86,7 +86,8 @@ void AddCommonFlags(CLI::App& app, AgentOptions& options, Given& given) {
       ->check(CLI::Range(0.1, 3600.0));
   monitor.Option("--metrics-file", options.metrics_file, "PATH",
                  "Keep the agent's own counters in this file, in Prometheus's text format");
-  monitor.Option("--health-bind", options.health_address, "HOST:PORT", "Serve /healthz and /readyz");
+  monitor.Option("--health-bind", options.health_address, "HOST:PORT",
+                 "Serve /healthz and /readyz");
 
   Group node(app, "Node");
   node.Option("--node-name", options.plugin.node_name, "NAME", "As Kubernetes knows this node")
@@ -189,7 +190,8 @@ placement::Vendor ReadVendor(const std::string& config_file) {
       if (root["nvidia"].present()) kube::DecodeDeviceConfig(root, vendor);
     }
   } catch (const kube::BadInput& error) {
-    throw std::runtime_error(config_file + ":" + std::to_string(error.line()) + ": " + error.what());
+    throw std::runtime_error(config_file + ":" + std::to_string(error.line()) + ": " +
+                             error.what());
   }
   return vendor;
 }
@@ -208,9 +210,11 @@ void CompletePlugin(Given& given, plugin::Options& plugin) {
   const std::string name = Variable("POD_NAME");
   if (!name_space.empty() && !name.empty()) plugin.own_pod = name_space + "/" + name;
   if (plugin.library.empty()) {
-    plugin.library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libaliquot.so";
+    plugin.library =
+        fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libaliquot.so";
   }
-  if (plugin.dev_root.empty()) plugin.dev_root = given.driver_root.empty() ? "/" : given.driver_root;
+  if (plugin.dev_root.empty())
+    plugin.dev_root = given.driver_root.empty() ? "/" : given.driver_root;
   for (const std::string& each : given.unenforced_namespaces) {
     plugin.unenforced_namespaces.emplace(placement::Trim(each));
   }

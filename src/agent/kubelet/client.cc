@@ -29,8 +29,9 @@ void CallOnce(const std::string& socket, const Call& call) {
   const grpc::Status status = call(*stub, context);
   if (status.ok()) return;
   const bool absent = status.error_code() == grpc::StatusCode::UNAVAILABLE;
-  throw std::runtime_error(absent ? "no kubelet answers at " + socket
-                                  : "the kubelet at " + socket + " said: " + status.error_message());
+  throw std::runtime_error(absent
+                               ? "no kubelet answers at " + socket
+                               : "the kubelet at " + socket + " said: " + status.error_message());
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ void AddCards(const Record& record, const cards::Snapshot& cards, const Options&
     const std::string id =
         settings.name_cards_by_index ? std::to_string(card.offer.index) : card.offer.uuid;
     list.append(list.empty() ? "" : ",").append(id);
-    if (settings.list_as_mounts) additions.mounts.push_back({kListFolder + ("/" + id), "/dev/null"});
+    if (settings.list_as_mounts)
+      additions.mounts.push_back({kListFolder + ("/" + id), "/dev/null"});
     if (options.pass_device_specs) AddDeviceNodes(card.device_nodes, options.dev_root, additions);
   }
   additions.variables[kVisibleDevices] = settings.list_as_mounts ? kListFolder : list;

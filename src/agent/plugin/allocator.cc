@@ -98,7 +98,8 @@ std::vector<std::string> Allocator::Awaited(kube::api::Duration timeout) const {
   const auto checkpoint = ReadCheckpoint(paths_, node_.options.vendor.count_resource);
   std::vector<std::string> names;
   for (const NodePod& pod : pods) {
-    if (!pod.terminating && pod.NextToServe(checkpoint) != nullptr) names.push_back(pod.full_name());
+    if (!pod.terminating && pod.NextToServe(checkpoint) != nullptr)
+      names.push_back(pod.full_name());
   }
   return names;
 }

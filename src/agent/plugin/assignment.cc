@@ -15,7 +15,8 @@ using placement::Slice;
 // Throws kube::BadInput.
 placement::Booking BookingOf(const NodePod& pod, const placement::Vendor& vendor) {
   placement::Booking booking;
-  booking.containers = kube::DecodeSlices(Lookup(pod.annotations, kube::kAllocatedKey), pod, vendor);
+  booking.containers =
+      kube::DecodeSlices(Lookup(pod.annotations, kube::kAllocatedKey), pod, vendor);
   booking.init_done = pod.init_done;
   return booking;
 }
@@ -48,10 +49,10 @@ void CheckCard(const cards::Card& card, const Load& held, const Load& wanted) {
       {&Load::memory, "MiB"}, {&Load::cores, "percent of compute"}, {&Load::slots, "slots"}};
   for (const auto& [part, unit] : kParts) {
     if (wanted.*part == 0 || held.*part + wanted.*part <= card.offer.capacity.*part) continue;
-    throw Refusal(fmt::format("{} would be overbooked: of its {} {}, other pods hold {}, and this "
-                              "one is assigned {}",
-                              card.offer.uuid, card.offer.capacity.*part, unit, held.*part,
-                              wanted.*part));
+    throw Refusal(
+        fmt::format("{} would be overbooked: of its {} {}, other pods hold {}, and this "
+                    "one is assigned {}",
+                    card.offer.uuid, card.offer.capacity.*part, unit, held.*part, wanted.*part));
   }
 }
 

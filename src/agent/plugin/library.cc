@@ -27,7 +27,7 @@ bool IsWholeLibrary(const std::string& contents) {
 }
 
 void RequireExecutable(const std::string& folder) {
-  struct statvfs mount {};
+  struct statvfs mount{};
   if (statvfs(folder.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0) {
     throw std::runtime_error(folder + " is mounted noexec, so no program could load the library");
   }

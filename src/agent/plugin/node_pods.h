@@ -17,7 +17,7 @@ class NodePods {
 
   // Those that have not ended, as they are now. Throws kube::api::Error.
   std::vector<NodePod> List(const std::stop_token& stop,
- kube::api::Duration timeout = std::chrono::seconds(20)) const;
+                            kube::api::Duration timeout = std::chrono::seconds(20)) const;
 
   // The UIDs of those that have not ended and hold a booking, as the watch last told. None before
   // it has told anything.

@@ -70,15 +70,16 @@ Status Plugin::Run(const StopSignal& stop) {
   const auto wake = [&] { wakeup.Ring(); };
   const auto subscription = node_.cards.Subscribe(wake);
   const Sweeper sweeper(node_.pods, parts_->store, parts_->library);
-  Registration registration(
-      node_.options, {std::bind_front(&Allocator::Prefer, &parts_->allocator),
-                      std::bind_front(&Allocator::Allocate, &parts_->allocator), wake});
+  Registration registration(node_.options,
+                            {std::bind_front(&Allocator::Prefer, &parts_->allocator),
+                             std::bind_front(&Allocator::Allocate, &parts_->allocator), wake});
   Registration::State last = {Problem()};
   while (!stop.Wait(0)) {
     const Registration::State state = registration.Advance(*node_.cards.snapshot());
     if (std::exchange(last, state) != state) {
       SetProblem(state.waiting_for, false);
-      if (state.clash) parts_->events.Record(ClashEvent(node_.options.node_name, state.waiting_for));
+      if (state.clash)
+        parts_->events.Record(ClashEvent(node_.options.node_name, state.waiting_for));
     }
     wakeup.Sleep(state.waiting_for.empty() ? kSecond : kRetryPeriod, stop.fd(), registration.fd());
   }
@@ -121,9 +122,12 @@ void Plugin::SetProblem(const std::string& problem, bool draining) {
   if (std::exchange(draining_, draining_ || draining)) return;
   problem_ = problem;
   serving_ = problem.empty() ? 1 : 0;
-  const Phase phase = draining ? Phase::kDraining : problem.empty() ? Phase::kServing : Phase::kWaiting;
+  const Phase phase = draining          ? Phase::kDraining
+                      : problem.empty() ? Phase::kServing
+                                        : Phase::kWaiting;
   parts_->publisher.SetPhase(phase, problem);
-  Log(problem.empty() ? "offering " + node_.options.vendor.count_resource : "taking no pods: " + problem);
+  Log(problem.empty() ? "offering " + node_.options.vendor.count_resource
+                      : "taking no pods: " + problem);
 }
 
 }  // namespace aliquot::agent::plugin

@@ -43,8 +43,8 @@ class Registration {
   std::vector<kubelet::Device> replicas_;
   std::optional<kubelet::Server> server_;
   tenant::FileId socket_id_;
-  bool displaced_ = false;   // Another plugin may have registered since we did.
-  Nanos not_before_ = 0;     // For the next registration.
+  bool displaced_ = false;  // Another plugin may have registered since we did.
+  Nanos not_before_ = 0;    // For the next registration.
 };
 
 }  // namespace aliquot::agent::plugin

@@ -11,7 +11,8 @@ constexpr int64_t kMaxReplicas = 50'000;
 std::vector<kubelet::Device> ListReplicas(const cards::Snapshot& cards, bool numa_hints) {
   std::vector<kubelet::Device> replicas;
   for (const cards::Card& card : cards.cards) {
-    const int64_t count = std::min(card.offer.capacity.slots, kMaxReplicas / std::ssize(cards.cards));
+    const int64_t count =
+        std::min(card.offer.capacity.slots, kMaxReplicas / std::ssize(cards.cards));
     for (int64_t number = 0; number < count; ++number) {
       replicas.push_back({card.offer.uuid + "-" + std::to_string(number), card.offer.healthy,
                           numa_hints ? card.numa_node : std::nullopt});

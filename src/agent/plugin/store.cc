@@ -157,7 +157,8 @@ std::optional<Record> Store::ReadOne(const std::string& name) {
 }
 
 void Store::Report(const std::string& name, const std::string& problem) {
-  if (reported_.insert(name).second) Log("cannot use " + records_dir_ + "/" + name + ": " + problem);
+  if (reported_.insert(name).second)
+    Log("cannot use " + records_dir_ + "/" + name + ": " + problem);
 }
 
 }  // namespace aliquot::agent::plugin

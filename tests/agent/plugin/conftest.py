@@ -10,4 +10,6 @@ def node(machine, request):
     if machine.real or os.geteuid() != 0:
         pytest.skip("needs root and the simulated driver")
     machine.simulate("2x24GiB")
-    return Node(machine, request.getfixturevalue("api_server"), request.getfixturevalue("namespace"))
+    return Node(
+        machine, request.getfixturevalue("api_server"), request.getfixturevalue("namespace")
+    )

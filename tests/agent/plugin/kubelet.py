@@ -68,7 +68,9 @@ class Kubelet:
         listing = self.folder / "pod-resources/kubelet.sock"
         self._servers = [
             _serve(listing, "v1.PodResourcesLister", "List", self._list),
-            _serve(self.plugins / "kubelet.sock", "v1beta1.Registration", "Register", self._register),
+            _serve(
+                self.plugins / "kubelet.sock", "v1beta1.Registration", "Register", self._register
+            ),
         ]
 
     def stop(self):
@@ -95,7 +97,9 @@ class Kubelet:
         return {
             container["name"]: self.serve(pod, container["name"], count)
             for container in (*spec.get("initContainers", ()), *spec["containers"])
-            if (count := int(container.get("resources", {}).get("limits", {}).get(self.resource, 0)))
+            if (
+                count := int(container.get("resources", {}).get("limits", {}).get(self.resource, 0))
+            )
         }
 
     def serve(self, pod, container, count):
@@ -120,7 +124,10 @@ class Kubelet:
         return Allocation(
             ids,
             {entry.text(1): entry.text(2) for entry in answer.messages(1)},
-            {each.text(1): Mount(each.text(2), bool(each.number(3))) for each in answer.messages(2)},
+            {
+                each.text(1): Mount(each.text(2), bool(each.number(3)))
+                for each in answer.messages(2)
+            },
             {each.text(1): each.text(2) for each in answer.messages(3)},
         )
 
@@ -131,7 +138,9 @@ class Kubelet:
 
     def _choose(self, count):
         taken = {each for ids in self._served.values() for each in ids}
-        free = [name for name, device in self.devices.items() if device.healthy and name not in taken]
+        free = [
+            name for name, device in self.devices.items() if device.healthy and name not in taken
+        ]
         preferred = self.prefer(free, count)
         return (preferred + [each for each in free if each not in preferred])[:count]
 
@@ -148,7 +157,9 @@ class Kubelet:
         self.resource = request.text(3)
         # gRPC's limit on a message is the same as the kubelet's.
         own_connection = [("grpc.use_local_subchannel_pool", 1)]
-        self._channel = grpc.insecure_channel(f"unix:{self.plugins / request.text(2)}", own_connection)
+        self._channel = grpc.insecure_channel(
+            f"unix:{self.plugins / request.text(2)}", own_connection
+        )
         assert self._call("GetDevicePluginOptions").number(2) == 1
         self.registrations += 1
         threading.Thread(target=self._follow, args=[self._channel], daemon=True).start()
@@ -160,7 +171,11 @@ class Kubelet:
                 self.devices = {
                     device.text(1): Device(
                         device.text(2) == "Healthy",
-                        [node.number(1) for each in device.messages(3) for node in each.messages(1)],
+                        [
+                            node.number(1)
+                            for each in device.messages(3)
+                            for node in each.messages(1)
+                        ],
                     )
                     for device in Message(data).messages(1)
                 }

@@ -156,11 +156,15 @@ class Node:
             if each.role == "sidecar":
                 entry["restartPolicy"] = "Always"
             spec["containers" if each.role == "regular" else "initContainers"].append(entry)
-            slices = (f"{self.uuid(card)},NVIDIA,{each.memory},{each.cores}:" for card in each.cards)
+            slices = (
+                f"{self.uuid(card)},NVIDIA,{each.memory},{each.cores}:" for card in each.cards
+            )
             booking += "".join(slices) + ";"
         chosen = {ALLOCATED: booking} | (annotations or {})
         kept = {key: value for key, value in chosen.items() if value is not None}
-        return self.api.create(self.pods, {"metadata": {"name": name, "annotations": kept}, "spec": spec})
+        return self.api.create(
+            self.pods, {"metadata": {"name": name, "annotations": kept}, "spec": spec}
+        )
 
     def admit(self, name, **container):
         """The Allocation of a new pod with one container."""
