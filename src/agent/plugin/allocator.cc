@@ -21,7 +21,7 @@ constexpr auto kLookInterval = std::chrono::milliseconds(100);
 Metrics::Value& AddResult(Metrics& metrics, const char* result) {
   return metrics.AddCounter("aliquot_plugin_allocations_total",
                             "Containers that the kubelet asked about, by how that ended.",
-                            fmt::format("result=\"{}\"", result));
+                            {{"result", result}});
 }
 
 std::string Describe(const Record& record) {
