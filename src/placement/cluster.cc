@@ -16,8 +16,8 @@ double Merit(const NodeState& node, NodePolicy policy) {
   return policy == NodePolicy::kBinpack ? node.fullness() : -node.fullness();
 }
 
-template <typename Map>
-void EraseIfEmpty(Map& map, const std::string& key) {
+template <typename Map, typename Key>
+void EraseIfEmpty(Map& map, const Key& key) {
   const auto found = map.find(key);
   if (found != map.end() && found->second.empty()) map.erase(found);
 }
@@ -65,9 +65,11 @@ class Cluster::Trial {
   NodeState unknown_;
 };
 
+NodeState& Cluster::EnterNode(std::string_view name) { return nodes_[std::pmr::string(name)]; }
+
 void Cluster::SetNode(const std::string& name, Inventory inventory) {
-  nodes_[name].SetInventory(std::move(inventory));
-  EraseIfEmpty(nodes_, name);
+  EnterNode(name).SetInventory(std::move(inventory));
+  EraseIfEmpty(nodes_, std::string_view(name));
 }
 
 void Cluster::SetQuota(Quota quota) {
@@ -83,7 +85,7 @@ void Cluster::RemoveQuota(const std::string& name_space, const std::string& name
 void Cluster::Book(Booking booking) {
   Release(booking.uid);
   const Charges charges = ChargesOf(booking);
-  nodes_[booking.node].Charge(charges, SpansOf(booking));
+  EnterNode(booking.node).Charge(charges, SpansOf(booking));
   namespaces_[booking.name_space].Charge(booking.traits, Total(charges));
   Booking& kept = bookings_[booking.uid];
   kept = std::move(booking);
@@ -94,9 +96,9 @@ void Cluster::Release(const std::string& uid) {
   if (found == bookings_.end()) return;
   const Booking& booking = found->second;
   const Charges charges = ChargesOf(booking);
-  nodes_[booking.node].Refund(charges, SpansOf(booking));
+  EnterNode(booking.node).Refund(charges, SpansOf(booking));
   namespaces_[booking.name_space].Refund(booking.traits, Total(charges));
-  EraseIfEmpty(nodes_, booking.node);
+  EraseIfEmpty(nodes_, std::string_view(booking.node));
   EraseIfEmpty(namespaces_, booking.name_space);
   bookings_.erase(found);
 }
@@ -175,7 +177,7 @@ const Booking* Cluster::FindBooking(const std::string& uid) const {
 }
 
 const NodeState* Cluster::FindNode(const std::string& name) const {
-  const auto found = nodes_.find(name);
+  const auto found = nodes_.find(std::string_view(name));
   return found == nodes_.end() ? nullptr : &found->second;
 }
 

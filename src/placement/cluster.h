@@ -56,7 +56,17 @@ class Cluster {
  private:
   class Trial;
 
-  std::unordered_map<std::string, NodeState> nodes_;
+  struct NameHash {
+    using is_transparent = void;
+
+    // Not noexcept, so that the map keeps each hash and does not read other names for it.
+    size_t operator()(std::string_view name) const { return std::hash<std::string_view>()(name); }
+  };
+
+  NodeState& EnterNode(std::string_view name);
+
+  std::pmr::unordered_map<std::pmr::string, NodeState, NameHash, std::equal_to<>> nodes_{
+      DenseMemory()};
   std::unordered_map<std::string, QuotaBook> namespaces_;
   std::unordered_map<std::string, Booking> bookings_;
 };

@@ -65,7 +65,7 @@ Verdict Fitter::Run(const NodeState& node, bool assign) {
   bool accepted = false;
   for (size_t card = 0; card < node.cards().size(); ++card) {
     if (card == 0 || !node.uniform()) {
-      ours = node.cards()[card].vendor == request_.vendor;
+      ours = node.vendor(card) == request_.vendor;
       accepted = ours && AcceptsKind(node.cards()[card]);
     }
     if (!ours) continue;
@@ -124,7 +124,7 @@ void Fitter::RewindTo(size_t init_container) {
 
 void Fitter::SortCards() {
   using Key = CardPolicy::Key;
-  const std::vector<Room>& cards = node_->rooms();
+  const std::span<const Room> cards = node_->rooms();
   for (const size_t card : order_) {
     shares_[card].fullness =
         Fullness(cards[card].booked + shares_[card].now, cards[card].capacity, request_.weights);
@@ -143,7 +143,7 @@ void Fitter::SortCards() {
 }
 
 Verdict Fitter::Pick(const Ask& ask, bool held_only, std::vector<size_t>& picks) const {
-  const std::vector<Room>& cards = node_->rooms();
+  const std::span<const Room> cards = node_->rooms();
   Verdict verdict{.outcome = Verdict::Outcome::kCardsRefused,
                   .cards = static_cast<uint16_t>(order_.size())};
   Load picked;
@@ -174,7 +174,7 @@ Verdict Fitter::Pick(const Ask& ask, bool held_only, std::vector<size_t>& picks)
 
 // `picks` already holds cards that would do, so this changes the choice but never the verdict.
 void Fitter::PickByLinks(const Ask& ask, bool held_only, std::vector<size_t>& picks) {
-  const std::vector<Room>& cards = node_->rooms();
+  const std::span<const Room> cards = node_->rooms();
   candidates_.clear();
   for (const size_t card : order_) {
     if (cards[card].mode == Mode::kMig || (held_only && shares_[card].peak.slots == 0)) continue;

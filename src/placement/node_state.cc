@@ -14,6 +14,11 @@ int64_t Reported(const Links& links, const Card& from, const Card& to) {
 
 }  // namespace
 
+std::pmr::memory_resource* DenseMemory() {
+  static auto* const pool = new std::pmr::synchronized_pool_resource;  // Outlives every user.
+  return pool;
+}
+
 void NodeState::SetInventory(Inventory inventory) {
   cards_ = std::move(inventory.cards);
   std::sort(cards_.begin(), cards_.end(), [](const Card& left, const Card& right) {
@@ -23,6 +28,7 @@ void NodeState::SetInventory(Inventory inventory) {
     const Card& first = cards_.front();
     return card.vendor == first.vendor && card.type == first.type && card.mode == first.mode;
   });
+  vendor_ = cards_.empty() ? "" : cards_.front().vendor;
   links_.clear();
   if (!inventory.links.empty()) {
     for (const Card& from : cards_) {
@@ -36,9 +42,7 @@ void NodeState::SetInventory(Inventory inventory) {
 }
 
 void NodeState::Prefetch() const {
-  if (cards_.empty()) return;
-  __builtin_prefetch(&cards_.front().vendor);
-  __builtin_prefetch(&cards_.front().vendor + 1);
+  __builtin_prefetch(&vendor_);
   for (const Room& room : rooms_) __builtin_prefetch(&room);
 }
 

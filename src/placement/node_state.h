@@ -2,9 +2,16 @@
 // or a whole inventory that goes away for a while.
 #pragma once
 
+#include <memory_resource>
+#include <span>
+
 #include "placement/booking.h"
 
 namespace aliquot::placement {
+
+// For what filtering reads of every node. On the heap that would lie scattered among the pods, and
+// each node would cost several walks of the page table. Thread-safe.
+std::pmr::memory_resource* DenseMemory();
 
 // What fitting reads of a card. A large cluster's cards do not fit the processor's caches, so the
 // time to filter it goes by the size of this.
@@ -26,13 +33,15 @@ class NodeState {
 
   // In order of index. The other accessors take positions in this list.
   const std::vector<Card>& cards() const { return cards_; }
-  const std::vector<Room>& rooms() const { return rooms_; }
+  std::span<const Room> rooms() const { return rooms_; }
 
   // What instances take of a MIG card: all of it, if a booking there does not say where it lies.
   Segments Taken(size_t card) const;
 
   // Whether all cards have the same vendor, type and mode.
   bool uniform() const { return uniform_; }
+
+  const std::string& vendor(size_t card) const { return uniform_ ? vendor_ : cards_[card].vendor; }
 
   // Starts to load what fitting will read.
   void Prefetch() const;
@@ -52,9 +61,10 @@ class NodeState {
   void Refresh();
 
   std::vector<Card> cards_;
-  std::vector<Room> rooms_;
+  std::pmr::vector<Room> rooms_{DenseMemory()};
   double fullness_ = 0;
   bool uniform_ = true;
+  std::string vendor_;  // The first card's, so that fitting need not read the cards.
   std::vector<int64_t> links_;
   Charges charges_;
   std::map<std::string, std::multiset<Span>, std::less<>> spans_;
