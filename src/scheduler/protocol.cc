@@ -1,6 +1,7 @@
 #include "scheduler/protocol.h"
 
 #include <boost/json/monotonic_resource.hpp>
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
@@ -16,11 +17,9 @@ using kube::Field;
 using kube::Value;
 
 Value ReadObject(std::string_view body) {
-  const std::vector<Value> documents = kube::ParseJson(body);
-  if (documents.size() != 1 || documents[0].kind != Value::Kind::kMap) {
-    throw BadInput(0, "the body must be one JSON object");
-  }
-  return documents[0];
+  Value object = kube::ParseApiJson(body);
+  if (object.kind != Value::Kind::kMap) throw BadInput(0, "the body must be a JSON object");
+  return object;
 }
 
 Value Part(const Value& object, std::string_view key) {
@@ -38,21 +37,21 @@ std::string RequiredName(const Value& object, const char* key) {
   return Field(name, key).RequiredName();
 }
 
-std::string WriteNodes(const Question& question, const Judgement& judgement) {
-  std::vector<Value> fitting;
-  std::vector<kube::Member> failed;
-  for (size_t node = 0; node < judgement.size(); ++node) {
-    if (judgement.fits(node)) {
-      fitting.push_back(question.nodes.members()[node].value);
-    } else {
-      failed.push_back({question.names[node], Value::String(judgement.text(node))});
-    }
+// kube::ToJson takes only integers, and is slow for the large maps that anyone may send here.
+void Copy(const Value& from, json::value& to) {
+  if (from.kind == Value::Kind::kString) {
+    to = std::string_view(from.text);
+  } else if (from.kind == Value::Kind::kList) {
+    json::array& list = to.emplace_array();
+    list.reserve(from.members().size());
+    for (const kube::Member& item : from.members()) Copy(item.value, list.emplace_back(nullptr));
+  } else if (from.kind == Value::Kind::kMap) {
+    json::object& map = to.emplace_object();
+    map.reserve(from.members().size());
+    for (const kube::Member& member : from.members()) Copy(member.value, map[member.key]);
+  } else if (from.kind != Value::Kind::kNull) {
+    to = json::parse(from.text);
   }
-  return kube::ToJson(Value::Map({{"Nodes", Value::Map({{"items", Value::List(fitting)}})},
-                                  {"NodeNames", {}},
-                                  {"FailedNodes", Value::Map(std::move(failed))},
-                                  {"FailedAndUnresolvableNodes", {}},
-                                  {"Error", Value::String("")}}));
 }
 
 }  // namespace
@@ -82,24 +81,28 @@ BindOrder ReadBindOrder(std::string_view body) {
           RequiredName(object, "Node")};
 }
 
-// These two name every node for every pod, so they are built in one arena.
+// These two may name every node for every pod, so they are built in one arena.
 std::string WriteFilterAnswer(const Question& question, const Judgement& judgement) {
-  if (question.has_nodes()) return WriteNodes(question, judgement);
+  const bool explains = question.has_nodes() || judgement.fitting() == 0;
   json::monotonic_resource arena;
   json::array fitting(&arena);
-  json::object failed(judgement.size() - judgement.fitting(), &arena);
+  json::object failed(explains ? judgement.size() - judgement.fitting() : 0, &arena);
   fitting.reserve(judgement.fitting());
   for (size_t node = 0; node < judgement.size(); ++node) {
     const std::string_view name = question.names[node];
-    if (judgement.fits(node)) {
-      fitting.emplace_back(name);
+    if (!judgement.fits(node)) {
+      if (explains) failed.emplace(name, std::string_view(judgement.text(node)));
+    } else if (question.has_nodes()) {
+      Copy(question.nodes.members()[node].value, fitting.emplace_back(nullptr));
     } else {
-      failed.emplace(name, std::string_view(judgement.text(node)));
+      fitting.emplace_back(name);
     }
   }
   json::object answer(&arena);
   answer["Nodes"] = nullptr;
-  answer["NodeNames"] = std::move(fitting);
+  answer["NodeNames"] = nullptr;
+  (question.has_nodes() ? answer["Nodes"].emplace_object()["items"] : answer["NodeNames"]) =
+      std::move(fitting);
   answer["FailedNodes"] = std::move(failed);
   answer["FailedAndUnresolvableNodes"] = nullptr;
   answer["Error"] = "";
@@ -107,13 +110,15 @@ std::string WriteFilterAnswer(const Question& question, const Judgement& judgeme
 }
 
 std::string WriteScores(Names nodes, std::span<const int> scores) {
+  const int least = scores.empty() ? 0 : std::ranges::min(scores);
   json::monotonic_resource arena;
   json::array answer(&arena);
   answer.reserve(nodes.size());
   for (size_t node = 0; node < nodes.size(); ++node) {
+    if (scores[node] == least) continue;
     json::object& item = answer.emplace_back(json::object(2, &arena)).get_object();
     item.emplace("Host", std::string_view(nodes[node]));
-    item.emplace("Score", scores[node]);
+    item.emplace("Score", scores[node] - least);
   }
   return json::serialize(answer);
 }

@@ -28,6 +28,9 @@ struct BindOrder {
 Question ReadQuestion(std::string_view body);
 BindOrder ReadBindOrder(std::string_view body);
 
+// Reading these answers is most of what the extender costs kube-scheduler, so they leave out what
+// it would not use: why nodes fail while another fits, and the nodes with the lowest score, which
+// becomes 0. A dry run gives every reason.
 std::string WriteFilterAnswer(const Question& question, const Judgement& judgement);
 std::string WriteScores(Names nodes, std::span<const int> scores);
 

@@ -97,16 +97,17 @@ class Scheduler(_Server):
         wait_until(lambda: self.request("GET", "/readyz")[0] == 200, "the scheduler to be ready")
         return self
 
-    def request(self, method, path, body=None, on="extender"):
+    def request(self, method, path, body=None, on="extender", source=None, tls=None):
         """The status and the text. A body other than bytes is sent as JSON."""
         url = urlsplit(self.urls[on])
         host = url.hostname or "127.0.0.1"
+        options = {"timeout": TIMEOUT, "source_address": source and (source, 0)}
         if url.scheme == "https":
-            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            tls = tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-            connection = http.client.HTTPSConnection(host, url.port, timeout=TIMEOUT, context=tls)
+            connection = http.client.HTTPSConnection(host, url.port, context=tls, **options)
         else:
-            connection = http.client.HTTPConnection(host, url.port, timeout=TIMEOUT)
+            connection = http.client.HTTPConnection(host, url.port, **options)
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body).encode()
         try:
@@ -126,7 +127,7 @@ class Scheduler(_Server):
 
     def prioritize(self, pod, nodes):
         scores = self.post("/prioritize", {"Pod": pod, "NodeNames": nodes})
-        return {item["Host"]: item["Score"] for item in scores}
+        return dict.fromkeys(nodes, 0) | {item["Host"]: item["Score"] for item in scores}
 
     def bind(self, pod, node):
         """The error, which is empty for success."""
@@ -157,7 +158,7 @@ class KubeScheduler(_Server):
             "plugins": {"score": {"disabled": [{"name": scorer} for scorer in scorers]}},
             "pluginConfig": [{"name": "PodTopologySpread", "args": {"defaultingType": "List"}}],
         }
-        connection = {"kubeconfig": str(api_server.kubeconfig), "qps": 5000, "burst": 5000}
+        connection = {"kubeconfig": str(api_server.kubeconfig), "qps": 500, "burst": 1000}
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
