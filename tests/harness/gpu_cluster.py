@@ -104,3 +104,17 @@ def await_verdict(scheduler, cluster, node, verdict, **options):
     except AssertionError:
         assert rehearse(scheduler, cluster, node, **options) == verdict, scheduler.stderr
         raise
+
+
+def known_node(scheduler, cluster, name="node", **options):
+    """A new node with room, once the scheduler has seen it."""
+    node = cluster.add_node(name, **options)
+    await_verdict(scheduler, cluster, node, "", memory=1)
+    return node
+
+
+def await_room(scheduler, cluster, node, memory):
+    """Until exactly this many MiB are free on the node's one card."""
+    await_verdict(scheduler, cluster, node, "1/1 CardInsufficientMemory", memory=memory + 1)
+    await_verdict(scheduler, cluster, node, "", memory=memory)
+    assert rehearse(scheduler, cluster, node, memory=memory + 1) == "1/1 CardInsufficientMemory"

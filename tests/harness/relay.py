@@ -2,9 +2,10 @@
 
 import http.client
 import http.server
+import socket
 import ssl
 import threading
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 
 class _Exchange(http.server.BaseHTTPRequestHandler):
@@ -17,10 +18,16 @@ class _Exchange(http.server.BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         relay.requests.append((self.command, path))
         scripted = path.endswith("/binding") and relay.bindings
+        if relay.refusal:
+            return self.refuse(relay.refusal)
+        if self.command != "GET" and not path.endswith("/binding"):
+            relay.side_writes_flow.wait()
         try:
             (relay.bindings.pop(0) if scripted else _Exchange.forward)(self)
         except (OSError, http.client.HTTPException):
             self.hang_up()
+        finally:
+            relay.watches.pop(self, None)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve  # noqa: N815
 
@@ -32,6 +39,10 @@ class _Exchange(http.server.BaseHTTPRequestHandler):
             upstream.request(
                 self.command, self.path, self.body, {k: v for k, v in headers.items() if v}
             )
+            if "watch=true" in self.path:
+                relay.watches[self] = upstream.sock
+                if relay.refusal:
+                    return self.refuse(relay.refusal)
             answer = upstream.getresponse()
             if not answer_too:
                 return
@@ -49,6 +60,7 @@ class _Exchange(http.server.BaseHTTPRequestHandler):
     def refuse(self, status):
         self.send_response(status)
         self.send_header("Content-Length", "0")
+        self.send_header("Connection", "close")
         self.end_headers()
 
     def hang_up(self):
@@ -61,7 +73,8 @@ class _Exchange(http.server.BaseHTTPRequestHandler):
 class Relay(http.server.ThreadingHTTPServer):
     """Each Binding takes one step of `bindings`, a function of its exchange, while there is one.
 
-    Lists and watches of pods stand still while `pods_flow` is clear.
+    Lists and watches of pods stand still while `pods_flow` is clear, and writes other than Bindings
+    while `side_writes_flow` is.
     """
 
     request_queue_size = 64
@@ -73,9 +86,27 @@ class Relay(http.server.ThreadingHTTPServer):
         url = f"http://127.0.0.1:{self.server_port}"
         self.kubeconfig = api_server.write_kubeconfig(api_server.token, url)
         self.requests, self.bindings = [], []
-        self.pods_flow = threading.Event()
-        self.pods_flow.set()
+        self.refusal, self.watches = None, {}
+        self.pods_flow, self.side_writes_flow = threading.Event(), threading.Event()
+        self.mend()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def mend(self):
+        self.bindings.clear()
+        self.pods_flow.set()
+        self.side_writes_flow.set()
+
+    @contextmanager
+    def outage(self, status):
+        """Breaks every watch, and answers every request with `status`."""
+        self.refusal = status
+        for upstream in list(self.watches.values()):
+            with suppress(OSError):
+                socket.socket.shutdown(upstream, socket.SHUT_RDWR)
+        try:
+            yield
+        finally:
+            self.refusal = None
 
     def writes(self):
         return [request for request in self.requests if request[0] != "GET"]
@@ -85,6 +116,6 @@ class Relay(http.server.ThreadingHTTPServer):
             super().finish_request(*arguments)
 
     def __exit__(self, *_):
-        self.pods_flow.set()
+        self.mend()
         self.shutdown()
         self.server_close()

@@ -1,0 +1,1 @@
+aliquot_unit_test(scheduler aliquot_scheduler_core)
