@@ -140,7 +140,10 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
 
   kubelet::Additions additions;
   AddCards(record, *cards, options, additions);
-  if (record.enforced()) AddLimits(record, library_, options, additions);
+  if (record.enforced()) {
+    library_.Restore();
+    AddLimits(record, library_, options, additions);
+  }
   if (node_.simulation != nullptr) {
     std::vector<std::string> uuids(count);
     std::ranges::transform(record.slices, uuids.begin(), &placement::Slice::uuid);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <filesystem>
 #include <stdexcept>
 
 #include "agent/log.h"
@@ -27,7 +28,7 @@ bool IsWholeLibrary(const std::string& contents) {
 }
 
 void RequireExecutable(const std::string& folder) {
-  struct statvfs mount{};
+  struct statvfs mount {};
   if (statvfs(folder.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0) {
     throw std::runtime_error(folder + " is mounted noexec, so no program could load the library");
   }
@@ -41,28 +42,51 @@ std::string NameFor(const std::string& contents) {
   return name.Append(".so").c_str();
 }
 
+bool IsFile(const std::string& path) {
+  std::error_code missing;
+  return std::filesystem::is_regular_file(path, missing);
+}
+
 // A damaged copy is replaced by a new file, so those who have the old one keep it as it is.
 void Provide(const std::string& path, const std::string& contents) {
-  if (access(path.c_str(), F_OK) != 0 || ReadWhole(path) != contents) {
-    WriteDurably(path, contents, 0444);
-  }
+  if (IsFile(path) && ReadWhole(path) == contents) return;
+  rmdir(path.c_str());  // What a runtime leaves where it missed the file.
+  WriteDurably(path, contents, 0444);
 }
 
 }  // namespace
 
-Library::Library(const std::string& source, std::string folder) : folder_(std::move(folder)) {
-  const std::string contents = ReadWhole(source);
-  if (!IsWholeLibrary(contents)) {
+Library::Library(const std::string& source, std::string folder)
+    : folder_(std::move(folder)),
+      contents_(ReadWhole(source)),
+      file_(folder_ + "/" + NameFor(contents_)) {
+  if (!IsWholeLibrary(contents_)) {
     throw std::runtime_error("--library: " + source + " is not a whole shared library");
   }
-  file_ = folder_ + "/" + NameFor(contents);
   try {
-    PrepareFolder(folder_);
-    RequireExecutable(folder_);
-    Provide(file_, contents);
-    Provide(preload_file(), std::string(kLibraryInside) + "\n");
+    Install();
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(std::string(error.what()) + "; choose another --hook-path");
+  }
+}
+
+void Library::Install() const {
+  PrepareFolder(folder_);
+  RequireExecutable(folder_);
+  Provide(file_, contents_);
+  Provide(preload_file(), std::string(kLibraryInside) + "\n");
+}
+
+void Library::Restore(const std::set<std::string>& used) const {
+  const std::lock_guard lock(mutex_);
+  if (!IsFile(file_) || !IsFile(preload_file())) {
+    Install();
+    Log("installed the library in " + folder_ + " again");
+  }
+  for (const std::string& path : used) {
+    if (!path.starts_with(folder_ + "/" + kPrefix) || IsFile(path)) continue;
+    Provide(path, contents_);
+    Log(path + " was lost, so its containers get this release when they restart");
   }
 }
 

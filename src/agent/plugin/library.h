@@ -2,6 +2,7 @@
 // changes a file that a container has loaded, or will load again when it restarts.
 #pragma once
 
+#include <mutex>
 #include <set>
 #include <string>
 
@@ -9,6 +10,7 @@ namespace aliquot::agent::plugin {
 
 inline constexpr const char* kLibraryInside = "/opt/aliquot/lib/libaliquot.so";
 
+// Thread-safe.
 class Library {
  public:
   // Installs `source` in `folder`. Throws std::runtime_error if containers could not load it.
@@ -19,12 +21,21 @@ class Library {
   // For a container's /etc/ld.so.preload. It names kLibraryInside.
   std::string preload_file() const { return folder_ + "/ld.so.preload"; }
 
+  // A runtime mounts an empty folder in place of a missing file, and the container then runs with
+  // no limit. So this puts back what is missing, and lets file() stand in for the lost ones among
+  // `used`. Throws std::runtime_error.
+  void Restore(const std::set<std::string>& used = {}) const;
+
   // Removes the copies other than file() and these.
   void RemoveAllBut(const std::set<std::string>& used) const;
 
  private:
-  std::string folder_;
-  std::string file_;
+  void Install() const;
+
+  const std::string folder_;
+  const std::string contents_;
+  const std::string file_;
+  mutable std::mutex mutex_;
 };
 
 }  // namespace aliquot::agent::plugin

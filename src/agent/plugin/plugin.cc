@@ -58,6 +58,7 @@ Status Plugin::Start() {
   try {
     parts_ = std::make_unique<Parts>(node_, counts_);
     parts_->store.Restore();
+    parts_->library.Restore(parts_->store.Read().Libraries());
   } catch (const std::runtime_error& error) {
     return Status::Error("%s", error.what());
   }

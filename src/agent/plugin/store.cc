@@ -65,6 +65,12 @@ void ForEachPodFolder(const std::string& runtime, const Visit& visit) {
 
 }  // namespace
 
+std::set<std::string> Store::Contents::Libraries() const {
+  std::set<std::string> files;
+  for (const Record& record : records) files.insert(record.library);
+  return files;
+}
+
 Store::Store(const std::string& state_dir, std::string runtime_dir)
     : records_dir_(state_dir + "/containers"), runtime_dir_(std::move(runtime_dir)) {
   PrepareFolder(state_dir);

@@ -20,6 +20,8 @@ class Store {
   struct Contents {
     std::vector<Record> records;
     bool complete = true;  // No record was damaged or of another version.
+
+    std::set<std::string> Libraries() const;
   };
 
   // Fails while another agent has `state_dir`.

@@ -25,7 +25,7 @@ void Sweeper::Loop(const std::stop_token& stop) {
     try {
       store_.Restore();
       done = RemoveEndedPods(stop);
-      RemoveUnusedLibraries();
+      TidyLibraries();
       last_problem.clear();
     } catch (const std::runtime_error& error) {
       const bool is_new = std::exchange(last_problem, error.what()) != error.what();
@@ -51,12 +51,10 @@ bool Sweeper::RemoveEndedPods(const std::stop_token& stop) {
   return done;
 }
 
-void Sweeper::RemoveUnusedLibraries() {
+void Sweeper::TidyLibraries() {
   const Store::Contents contents = store_.Read();
-  if (!contents.complete) return;
-  std::set<std::string> used;
-  for (const Record& record : contents.records) used.insert(record.library);
-  library_.RemoveAllBut(used);
+  library_.Restore(contents.Libraries());
+  if (contents.complete) library_.RemoveAllBut(contents.Libraries());
 }
 
 }  // namespace aliquot::agent::plugin

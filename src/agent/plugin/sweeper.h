@@ -20,7 +20,7 @@ class Sweeper {
 
   // False if one has to wait for its processes.
   bool RemoveEndedPods(const std::stop_token& stop);
-  void RemoveUnusedLibraries();
+  void TidyLibraries();
 
   NodePods& pods_;
   Store& store_;
