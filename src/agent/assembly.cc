@@ -56,10 +56,7 @@ void Assembly::WatchCards() {
   if (pods_) {
     watching.state_dir = options_.plugin.state_dir;
     watching.let_go_for = "the node's labels";
-    watching.is_tenant = [&pods = *pods_, runtime = options_.plugin.runtime_dir](unsigned pid) {
-      const auto booked = pods.Booked();
-      return !booked || plugin::IsProcessOfPod(pid, *booked, runtime);
-    };
+    watching.is_tenant = plugin::IsProcessOfPod(*pods_, options_.plugin.runtime_dir);
   }
   cards_.emplace(std::move(watching));
 }

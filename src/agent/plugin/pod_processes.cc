@@ -14,10 +14,25 @@ const std::string* PodOf(const std::string& pid, const std::set<std::string>& ui
   std::string cgroups;
   std::getline(std::ifstream("/proc/" + pid + "/cgroup"), cgroups, '\0');
   std::ranges::replace(cgroups, '_', '-');  // As systemd writes a UID's dashes.
-  for (const std::string& uid : uids) {
-    if (cgroups.find("pod" + uid) != std::string::npos) return &uid;
+  constexpr std::string_view kMark = "pod";
+  constexpr size_t kUidLength = 36;
+  for (size_t at = cgroups.find(kMark); at != std::string::npos; at = cgroups.find(kMark, at + 1)) {
+    const auto found = uids.find(cgroups.substr(at + kMark.size(), kUidLength));
+    if (found != uids.end()) return &*found;
   }
   return nullptr;
+}
+
+std::set<unsigned> PidsOnPodsBoards(const std::string& runtime) {
+  std::set<unsigned> pids;
+  tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
+    const tenant::Folder folder(Path(runtime), name);
+    if (!folder.BelongsToPod()) return;
+    tenant::ForEachRecord(folder.board(), nullptr, [&](auto, auto&, const tenant::Record& record) {
+      pids.insert(record.driver_pid);
+    });
+  });
+  return pids;
 }
 
 }  // namespace
@@ -32,16 +47,18 @@ std::set<std::string> PodsWithProcesses(const std::set<std::string>& uids) {
   return found;
 }
 
-bool IsProcessOfPod(unsigned pid, const std::set<std::string>& uids, const std::string& runtime) {
-  bool found = PodOf(std::to_string(pid), uids) != nullptr;
-  tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
-    const tenant::Folder folder(Path(runtime), name);
-    if (found || !folder.BelongsToPod()) return;
-    tenant::ForEachRecord(folder.board(), nullptr, [&](auto, auto&, const tenant::Record& record) {
-      found |= record.driver_pid == pid;
-    });
-  });
-  return found;
+IsProcessOfPod::IsProcessOfPod(const NodePods& pods, std::string runtime)
+    : pods_(pods), runtime_(std::move(runtime)) {}
+
+bool IsProcessOfPod::operator()(unsigned pid) {
+  if (Now() >= good_until_) {
+    good_until_ = Now() + kSecond;
+    booked_ = pods_.Booked();
+    on_boards_.reset();
+  }
+  if (!booked_ || PodOf(std::to_string(pid), *booked_) != nullptr) return true;
+  if (!on_boards_) on_boards_ = PidsOnPodsBoards(runtime_);
+  return on_boards_->contains(pid);
 }
 
 }  // namespace aliquot::agent::plugin
