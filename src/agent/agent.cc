@@ -19,6 +19,10 @@ tenant::Fd CatchEndingSignals() {
   sigemptyset(&ending);
   sigaddset(&ending, SIGTERM);
   sigaddset(&ending, SIGINT);
+  // Operators send HAMi's plugin a SIGHUP to restart it. Under nohup it stays ignored.
+  struct sigaction hang_up = {};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaddset(&ending, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &ending, nullptr);
   return tenant::Fd(signalfd(-1, &ending, SFD_CLOEXEC));
 }

@@ -60,7 +60,10 @@ Registration::State Registration::Advance(const cards::Snapshot& cards) {
 
   if (!cards.ready()) return {"waiting for " + cards.waiting_for};
   if (replicas_.empty()) return {"the node has no card to offer"};
-  if (server_ && server_->watched()) return {};
+  if (server_ && server_->watched()) {
+    not_before_ = std::min(not_before_, Now() + kSettlingTime);
+    return {};
+  }
   try {
     if (Now() >= not_before_) Register();
   } catch (const std::runtime_error& error) {
