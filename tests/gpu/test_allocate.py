@@ -1,7 +1,6 @@
 """The agent finds the card, and a process that gets what Allocate returned is held to its grant.
 
-It needs root, but no Kubernetes. AGENT_LIBRARY_PATH can name a folder with the agent's shared
-libraries. tests/agent/plugin runs the same tests on the simulated driver.
+It needs root, but no Kubernetes. tests/agent/plugin runs the same tests on the simulated driver.
 """
 
 import os
@@ -12,7 +11,7 @@ import pytest
 from agent.plugin.api_stand_in import ApiStandIn
 from agent.plugin.node import LIBRARY, Node
 from harness import CONTEXT_MARGIN, MiB
-from harness.shares import busy, expect, near
+from harness.shares import busy, eventually, measure, near
 
 GRANT = 2048 * MiB
 STEP = 64 * MiB
@@ -56,10 +55,11 @@ def test_the_card_is_offered_as_nvml_describes_it(machine, lone_node):
     nvml = machine.observer
     device = nvml.nvml_device()
     card = lone_node.cards()[0]
-    print(card)
-    assert card["id"] == machine.uuid()
-    assert card["devmem"] == nvml("nvmlDeviceGetMemoryInfo", device, "?memory")[0] // MiB
-    assert card["type"].endswith(nvml("nvmlDeviceGetName", device, "?text 96"))
+    total = nvml("nvmlDeviceGetMemoryInfo", device, "?memory")[0] // MiB
+    name = nvml("nvmlDeviceGetName", device, "?text 96")
+    print(f"\nNVML has {machine.uuid()}, {name}, {total} MiB; the agent offers {card}")
+    assert (card["id"], card["devmem"]) == (machine.uuid(), total)
+    assert card["type"].endswith(name)
     assert all(lone_node.kubelet.devices[f"{card['id']}-{each}"].healthy for each in range(10))
 
 
@@ -67,6 +67,7 @@ def test_memory_is_held_to_the_grant(machine, lone_node, contain):
     allocation = lone_node.admit("trainer", memory=GRANT // MiB)
     assert allocation.env["NVIDIA_VISIBLE_DEVICES"] == machine.uuid()
     puppet = machine.puppet(**contain(allocation)).open()
+    print(f"\nthe process sees a card of {puppet.total() // MiB} MiB")
     assert puppet.total() == GRANT
     for _ in range(GRANT // STEP):
         if puppet.can_alloc(STEP):
@@ -79,4 +80,13 @@ def test_memory_is_held_to_the_grant(machine, lone_node, contain):
 
 def test_compute_is_held_to_the_grant(machine, lone_node, contain):
     allocation = lone_node.admit("trainer", memory=GRANT // MiB, cores=30)
-    expect({busy(machine, **contain(allocation)): near(30)})
+    load = busy(machine, **contain(allocation))
+    load.loop.advance(15)  # A new tenant starts with credit.
+    least, most = near(30)
+
+    def observe():
+        (share,) = measure([load], 1 if machine.real else 0.3)
+        print(f"\nthe process gets {100 * share:.1f}% of the card, with a grant of 30%")
+        return share
+
+    eventually(observe, lambda share: least <= share <= most)

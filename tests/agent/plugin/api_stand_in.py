@@ -20,7 +20,7 @@ def kind_of(path):
 
 
 class ApiStandIn:
-    """For one node, so selectors select everything. It has the calls of ApiServer that Node makes."""
+    """For one node, so selectors select everything. It has the calls that Node makes."""
 
     def __init__(self, folder):
         self._objects = {}
@@ -29,7 +29,7 @@ class ApiStandIn:
         self._closed = False
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.api = self
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
         self.kubeconfig = folder / "kubeconfig"
         cluster = {"server": f"http://127.0.0.1:{self._server.server_port}"}
         config = {

@@ -1,7 +1,6 @@
-"""A node for one test: the real agent, a stand-in for the kubelet, and pods bound as by a scheduler."""
+"""A node for one test: the real agent, a stand-in for the kubelet, and pods that are bound."""
 
 import json
-import os
 import secrets
 import shutil
 import signal
@@ -31,9 +30,9 @@ class Container(NamedTuple):
 
 
 class Node:
-    def __init__(self, machine, api, namespace):
+    def __init__(self, machine, api, namespace, name=None):
         self.machine, self.api, self.namespace = machine, api, namespace
-        self.name = f"node-{secrets.token_hex(4)}"
+        self.name = name or f"node-{secrets.token_hex(4)}"
         self.path = f"/api/v1/nodes/{self.name}"
         self.pods = f"/api/v1/namespaces/{namespace}/pods"
         self.state = machine.folder / "state"
@@ -71,9 +70,6 @@ class Node:
 
     def launch(self, *flags, env=None, under=(), **settings):
         own = {"ALIQUOT_SIM_CONDITIONS": self.conditions}
-        # For a machine to which the agent's shared libraries were carried.
-        if carried := os.environ.get("AGENT_LIBRARY_PATH"):
-            own["LD_LIBRARY_PATH"] = f"{carried}:{self.machine.env.get('LD_LIBRARY_PATH', '')}"
         command = [*under, *self.command(*flags, **settings)]
         self.agent = self.machine.start(command, own | (env or {}))
         return self.agent
