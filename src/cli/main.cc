@@ -1,3 +1,4 @@
+#include "cli/cluster.h"
 #include "cli/command.h"
 #include "cli/control/commands.h"
 #include "cli/load/load.h"
@@ -10,5 +11,7 @@ int main(int argc, char** argv) {
   aliquot::cli::control::AddCommands(line);
   aliquot::cli::AddLoad(line);
   aliquot::cli::AddPlan(line);
+  aliquot::cli::AddClusterCommands(line, argv);
+  if (argc > 1 && aliquot::cli::IsClusterCommand(argv[1])) return line.Run({argv[1]});
   return line.Run({argv + 1, argv + argc});
 }

@@ -1,0 +1,43 @@
+// The pieces that the reports are made of.
+#pragma once
+
+#include <optional>
+
+#include "kube/value.h"
+
+namespace aliquot::kubectl {
+
+// `text` with '?' for each byte that a terminal might act on. For whatever another user chose.
+std::string Printable(std::string_view text);
+
+// Printable, with its end.
+std::string Line(std::string_view text);
+
+// Columns as wide as their widest cell. The first row is the heading.
+using Row = std::vector<std::string>;
+std::string Table(const std::vector<Row>& rows);
+
+std::string Join(const std::vector<std::string>& items, std::string_view separator);
+
+// "a, b, c and 7 more".
+std::string Some(const std::vector<std::string>& names);
+
+// "1 card", "2 cards".
+std::string Counted(int64_t count, const std::string& noun);
+
+// After a blank line, or nothing if there are none.
+std::string NoteLines(const std::vector<std::string>& notes);
+
+// For JSON.
+kube::Value TextOrNull(const std::string& text);
+kube::Value NumberOrNull(std::optional<int64_t> number);
+
+template <typename Items, typename Convert>
+kube::Value ListOf(const Items& items, const Convert& convert) {
+  std::vector<kube::Value> values;
+  values.reserve(items.size());
+  for (const auto& item : items) values.push_back(convert(item));
+  return kube::Value::List(values);
+}
+
+}  // namespace aliquot::kubectl
