@@ -32,6 +32,12 @@ std::string_view Take(std::string_view& text, char separator) {
 
 }  // namespace
 
+Response Response::Text(int status, std::string line) {
+  std::ranges::replace_if(
+      line, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  return {status, std::move(line) + "\n"};
+}
+
 std::string_view Request::Header(std::string_view name) const {
   for (const auto& [key, value] : headers) {
     if (key == name) return value;

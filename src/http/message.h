@@ -30,8 +30,8 @@ struct Request {
 };
 
 struct Response {
-  // The line gets its end here.
-  static Response Text(int status, std::string line) { return {status, std::move(line) + "\n"}; }
+  // The line gets its end here. It may quote the client, so all but printable ASCII becomes '?'.
+  static Response Text(int status, std::string line);
   static Response Json(std::string body, int status = 200) {
     return {status, std::move(body), "application/json"};
   }

@@ -1,5 +1,6 @@
 #include "http/server.h"
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -63,6 +64,14 @@ std::thread StartDeaf(std::function<void()> body) {
   std::thread thread(std::move(body));
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
+}
+
+// Containers may start with a soft limit of 1,024, which idle clients alone would use up.
+void AllowAllDescriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -181,7 +190,9 @@ class Server::Impl {
   std::thread acceptor_;
 };
 
-Server::Server(ServerOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
+Server::Server(ServerOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {
+  AllowAllDescriptors();
+}
 Server::~Server() { Stop(); }
 uint16_t Server::port() const { return impl_->port(); }
 void Server::Stop(std::chrono::milliseconds grace) { impl_->Stop(grace); }
