@@ -19,24 +19,40 @@ bool IsLeftAlone(const placement::Pod& pod, const Options& options) {
          (options.beside_hami && !Claims(pod, options));
 }
 
-void CheckNoAssignment(const placement::Pod& pod) {
+void CheckNoAssignment(const kube::Field& object) {
+  const kube::Field annotations = object["metadata"]["annotations"];
   for (const char* key : kube::kAssignmentKeys) {
-    if (!pod.annotations.contains(key)) continue;
+    if (!annotations[key].present()) continue;
     throw placement::Refusal(std::string("metadata.annotations[") + key + "]",
                              "only the scheduler writes this; remove it from the pod");
   }
 }
 
+// No device plugin offers these, so without a count they bring no card.
+bool IsAmount(const std::string& resource, const placement::Vendor& vendor) {
+  return resource == vendor.memory_resource || resource == vendor.percentage_resource ||
+         resource == vendor.cores_resource || resource == vendor.priority_resource;
+}
+
 // Any device plugin, ours or another such as that for static MIG, sets kVisibleDevices itself, and
 // the pod's own value would win.
 bool GetsCardsFromPlugin(const placement::Container& container, const placement::Vendor& vendor) {
-  const auto is_card = [&](const auto& limit) {
+  return std::ranges::any_of(container.limits, [&](const auto& limit) {
     const std::string& name = limit.first;
-    const bool alike =
-        name.starts_with(vendor.annotation_prefix) || name.find("gpu") != std::string::npos;
-    return alike && name != vendor.priority_resource && AmountOf(container, name) > 0;
-  };
-  return placement::WantsCards(container, vendor) || std::ranges::any_of(container.limits, is_card);
+    const bool alike = name == vendor.count_resource ||
+                       name.starts_with(vendor.annotation_prefix) ||
+                       name.find("gpu") != std::string::npos;
+    return alike && !IsAmount(name, vendor) && AmountOf(container, name) > 0;
+  });
+}
+
+bool NamesOurResources(const Written& container, const placement::Vendor& vendor) {
+  for (const char* list : {"limits", "requests"}) {
+    for (const auto& [name, amount] : container.field["resources"][list].Entries()) {
+      if (name == vendor.count_resource || IsAmount(name, vendor)) return true;
+    }
+  }
+  return false;
 }
 
 bool MayHideCards(const placement::Pod& pod, const Options& options) {
@@ -111,12 +127,15 @@ void Adopt(const Subject& subject, const Options& options, Decision& decision) {
 Decision DecideNewPod(const Subject& subject, const Options& options) {
   const placement::Pod& pod = subject.pod;
   Decision decision;
-  CheckNoAssignment(pod);
+  CheckNoAssignment(subject.object);
   if (IsLeftAlone(pod, options)) return decision;
-  if (Claims(pod, options)) Adopt(subject, options, decision);
+  const bool ours = Claims(pod, options);
+  if (ours) Adopt(subject, options, decision);
   if (!MayHideCards(pod, options)) return decision;
+  const placement::Vendor& vendor = options.placement.vendor;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
-    if (GetsCardsFromPlugin(pod.containers[i], options.placement.vendor)) continue;
+    if (ours && placement::WantsCards(pod.containers[i], vendor)) continue;
+    if (GetsCardsFromPlugin(pod.containers[i], vendor)) continue;
     HideCards(subject.containers[i], decision.patch);
   }
   return decision;
@@ -132,6 +151,19 @@ Decision DecideDebugContainers(const Subject& subject, const kube::Field& before
     if (!running.contains(container.name())) HideCards(container, decision.patch);
   }
   return decision;
+}
+
+Decision DecideUnreadable(const kube::Field& object, const kube::BadInput& error,
+                          const Options& options) {
+  std::vector<Written> containers = ContainersOf(object, "containers");
+  if (containers.empty()) throw kube::BadInput(error);
+  for (Written& each : ContainersOf(object, "initContainers"))
+    containers.push_back(std::move(each));
+  for (const Written& container : containers) {
+    if (NamesOurResources(container, options.placement.vendor)) throw kube::BadInput(error);
+  }
+  CheckNoAssignment(object);
+  return {{}, {std::string("left unchanged, since Aliquot cannot read it: ") + error.what()}};
 }
 
 }  // namespace aliquot::admission

@@ -18,10 +18,16 @@ Decision Decide(const Field& request, const Options& options) {
   const bool creates = part.empty() && (operation.empty() || operation == "CREATE");
   if ((!kind.empty() && kind != "Pod") || (!creates && part != "ephemeralcontainers")) return {};
 
-  Subject subject(request["object"].AsRoot());
-  if (subject.pod.name_space.empty()) subject.pod.name_space = request["namespace"].Text();
-  return creates ? DecideNewPod(subject, options)
-                 : DecideDebugContainers(subject, request["oldObject"], options);
+  const Field object = request["object"].AsRoot();
+  std::optional<Subject> subject;
+  try {
+    subject.emplace(object);
+  } catch (const kube::BadInput& error) {
+    return DecideUnreadable(object, error, options);
+  }
+  if (subject->pod.name_space.empty()) subject->pod.name_space = request["namespace"].Text();
+  return creates ? DecideNewPod(*subject, options)
+                 : DecideDebugContainers(*subject, request["oldObject"], options);
 }
 
 void AddDecision(const Decision& decision, Members& response) {
