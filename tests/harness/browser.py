@@ -16,7 +16,7 @@ LAUNCH = r"""exec chromium "$@" 3< <(stdbuf -o0 tr '\n' '\0') 4> >(stdbuf -o0 tr
 FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
-    "--no-sandbox",  # It refuses to run as root otherwise.
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),  # Its sandbox refuses root.
     "--no-first-run",
     "--no-proxy-server",
     "--disable-gpu",
