@@ -12,3 +12,10 @@ target_compile_definitions(aliquot-scheduler PRIVATE ALIQUOT_VERSION="${PROJECT_
 # Their time goes on waiting for the API server, and optimising them takes long.
 set_source_files_properties(binder.cc caretaker.cc informer.cc leadership.cc main.cc options.cc
                             scribe.cc service.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+# The linker keeps the first copy of each template, and an unoptimised one would serve the optimised
+# code too. So the libraries that every request runs through come before main.cc.
+set(hot aliquot_kube aliquot_placement aliquot_scheduler_core aliquot_http)
+list(TRANSFORM hot REPLACE ".+" "$<TARGET_FILE:\\0>")
+target_link_options(aliquot-scheduler PRIVATE LINKER:--whole-archive ${hot}
+                    LINKER:--no-whole-archive)
