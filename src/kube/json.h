@@ -15,9 +15,16 @@ class NotJson : public BadInput {
 // The values that follow each other in `text`, other than null. Throws BadInput.
 std::vector<Value> ParseJson(std::string_view text);
 
+// A list of the top object whose texts are wanted as they are, at half the cost of Values. Only
+// what is no text, or is past kMaxValues, stays in the list.
+struct LongList {
+  std::string_view key;
+  std::vector<std::string> texts = {};
+};
+
 // The one value in `text`, as the API server wrote it. Each metadata.managedFields is passed over:
 // it is often the larger half of an object, and its owner can nest it past kMaxDepth.
-Value ParseApiJson(std::string_view text);
+Value ParseApiJson(std::string_view text, LongList* list = nullptr);
 
 // On one line, in ASCII. Bytes that are not UTF-8 become U+FFFD. Numbers must be integers.
 std::string ToJson(const Value& value);

@@ -33,7 +33,7 @@ class Handler {
   bool on_string_part(Text part, size_t, Error&) { return Keep(part); }
   bool on_number_part(Text part, Error&) { return Keep(part); }
   bool on_key(Text text, size_t, Error&) { return Key(text); }
-  bool on_string(Text text, size_t, Error&) { return Add(Kind::kString, text); }
+  bool on_string(Text text, size_t, Error&) { return Divert(text) || Add(Kind::kString, text); }
   bool on_int64(int64_t, Text text, Error&) { return Add(Kind::kNumber, text); }
   bool on_uint64(uint64_t, Text text, Error&) { return Add(Kind::kNumber, text); }
   bool on_double(double, Text text, Error&) { return Add(Kind::kNumber, text); }
@@ -43,6 +43,7 @@ class Handler {
   ValueBuilder builder{/*merges=*/false};
   int line = 0;
   bool skips_managed_fields = false;
+  LongList* long_list = nullptr;
 
  private:
   bool Open(Kind kind) {
@@ -50,6 +51,7 @@ class Handler {
     if (skipping_at_ != 0) return true;
     if (after_metadata_key_) metadata_at_ = depth_;
     after_metadata_key_ = false;
+    diverting_ = diverting_ && depth_ == 2 && kind == Kind::kList;
     builder.Open(kind, line);
     return true;
   }
@@ -65,9 +67,17 @@ class Handler {
       skipping_at_ = depth_;
       return true;
     }
+    diverting_ = long_list != nullptr && depth_ == 1 && parts_.empty() && last == long_list->key;
     const bool is_metadata = skips_managed_fields && parts_.empty() && last == "metadata";
     Add(Kind::kString, last);
     after_metadata_key_ = is_metadata && skipping_at_ == 0;
+    return true;
+  }
+
+  bool Divert(std::string_view last) {
+    if (!diverting_ || depth_ != 2 || long_list->texts.size() == kMaxValues) return false;
+    long_list->texts.emplace_back(parts_.empty() ? last : parts_.append(last));
+    parts_.clear();
     return true;
   }
 
@@ -97,6 +107,7 @@ class Handler {
   size_t metadata_at_ = 0;  // These two are depths, or 0.
   size_t skipping_at_ = 0;
   bool after_metadata_key_ = false;
+  bool diverting_ = false;
 };
 // NOLINTEND(readability-identifier-naming,readability-convert-member-functions-to-static)
 
@@ -106,7 +117,7 @@ NotJson Malformed(int line, const Error& error, std::string_view rest) {
   return {line, error.message() + (rest.empty() ? "" : " at " + placement::Quoted(rest))};
 }
 
-std::vector<Value> Parse(std::string_view text, bool skip_managed_fields) {
+std::vector<Value> Parse(std::string_view text, bool skip_managed_fields, LongList* list) {
   constexpr size_t kApiServersDepth = 10'010;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
@@ -116,6 +127,7 @@ std::vector<Value> Parse(std::string_view text, bool skip_managed_fields) {
   boost::json::basic_parser<Handler> parser(options);
   Handler& handler = parser.handler();
   handler.skips_managed_fields = skip_managed_fields;
+  handler.long_list = list;
   Error error;
   // A line at a time, which is how values learn theirs.
   while (!text.empty()) {
@@ -136,10 +148,10 @@ std::vector<Value> Parse(std::string_view text, bool skip_managed_fields) {
 
 }  // namespace
 
-std::vector<Value> ParseJson(std::string_view text) { return Parse(text, false); }
+std::vector<Value> ParseJson(std::string_view text) { return Parse(text, false, nullptr); }
 
-Value ParseApiJson(std::string_view text) {
-  std::vector<Value> values = Parse(text, true);
+Value ParseApiJson(std::string_view text, LongList* list) {
+  std::vector<Value> values = Parse(text, true, list);
   if (values.size() != 1) throw NotJson(0, "not one JSON value");
   return std::move(values.front());
 }

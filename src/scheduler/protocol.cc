@@ -16,8 +16,8 @@ using kube::BadInput;
 using kube::Field;
 using kube::Value;
 
-Value ReadObject(std::string_view body) {
-  Value object = kube::ParseApiJson(body);
+Value ReadObject(std::string_view body, kube::LongList* list = nullptr) {
+  Value object = kube::ParseApiJson(body, list);
   if (object.kind != Value::Kind::kMap) throw BadInput(0, "the body must be a JSON object");
   return object;
 }
@@ -57,14 +57,19 @@ void Copy(const Value& from, json::value& to) {
 }  // namespace
 
 Question ReadQuestion(std::string_view body) {
-  const Value object = ReadObject(body);
+  kube::LongList usual{"NodeNames"};
+  const Value object = ReadObject(body, &usual);
   Question question;
   question.pod = Part(object, "Pod");
   if (question.pod.kind != Value::Kind::kMap) throw BadInput(0, "Pod: must be an object");
   const Value list = Part(object, "Nodes");
   if (!Field(list, "Nodes").present()) {
     const Value names = Part(object, "NodeNames");
-    question.names = Field(names, "NodeNames").Texts();
+    if (!usual.texts.empty() && !names.members().empty()) {
+      throw BadInput(0, "NodeNames: must hold only names");
+    }
+    question.names =
+        usual.texts.empty() ? Field(names, "NodeNames").Texts() : std::move(usual.texts);
     return question;
   }
   for (const Field& node : Field(list, "Nodes")["items"].Items()) {

@@ -95,6 +95,13 @@ def test_keys_are_read_in_any_case(scheduler, cluster):
     assert answer["NodeNames"] == [node]
 
 
+def test_names_come_back_as_they_were_sent(scheduler):
+    names = ["plain", 'qu"oted\n', "\u00e9" * 5000, ""]
+    pod = {**gpu_pod("job", cards=0), "NodeNames": ["not these"]}
+    body = {"NodeNames": names, "Later": ["nor these"], "Pod": pod}
+    assert scheduler.post("/filter", body)["NodeNames"] == names
+
+
 POD = {**gpu_pod("job"), "metadata": {"name": "job", "uid": "1"}}
 
 
@@ -124,7 +131,7 @@ def test_a_malformed_body_is_refused_with_the_cause(scheduler, body, cause):
     [
         ("/filter", {"NodeNames": ["a"]}, "Pod: must be an object"),
         ("/filter", {"Pod": POD, "NodeNames": "a"}, "NodeNames: must be a list"),
-        ("/filter", {"Pod": POD, "NodeNames": ["a", {}]}, "NodeNames[1]: must be text"),
+        ("/filter", {"Pod": POD, "NodeNames": ["a", {}]}, "NodeNames: must hold only names"),
         ("/filter", {"Pod": gpu_pod("job"), "NodeNames": []}, "Pod.metadata.uid: is missing"),
         ("/filter", {"Pod": POD, "Nodes": {"items": [{}]}}, "items[0].metadata.name: is missing"),
         ("/bind", {"PodName": "a", "PodNamespace": "b", "Node": "c"}, "PodUID: is missing"),
