@@ -110,7 +110,7 @@ def test_promtool_objects_only_to_hamis_names_and_the_manual_has_every_series(bu
     done = subprocess.run(command, input=page.text, capture_output=True, text=True, timeout=TIMEOUT)
     remarks = [line for line in (done.stdout + done.stderr).splitlines() if "camelCase" not in line]
     assert remarks == [
-        'hami_gpu_shared_count non-histogram and non-summary metrics '
+        "hami_gpu_shared_count non-histogram and non-summary metrics "
         'should not have "_count" suffix'
     ]
 

@@ -61,7 +61,7 @@ class TestABusyCluster:
     @pytest.fixture
     def page(self, browser, busy):
         browser.open(busy[1])
-        wait_until(lambda: "used" in "".join(browser.each(".card")), "the agents' figures", TIMEOUT)
+        browser.wait_for(".slice .borrowing")  # Which only the agent knows of.
         return browser
 
     def test_bars_are_cut_into_tenants_booked_against_used(self, page):
@@ -72,10 +72,13 @@ class TestABusyCluster:
         assert page.each(".compute .used", SHARE) == pytest.approx([1, 0.25], abs=0.005)
         colours = page.each(".memory .slice", "getComputedStyle(e).backgroundColor")
         assert colours[0] == colours[1] != colours[2]
+        assert page.each(".compute .used", "e.matches('.borrowing')") == [True, False]
 
     def test_the_figures_are_written_out(self, page, busy):
         team = busy[0].team
         assert page.each("#totals .figure") == ["2", "3", "23%", "17%", "3"]
+        assert page.each(".card .row > span")[:4] == ["3.5 GiB", "6 GiB", "50%", "50%"]
+        assert page.each("#namespaces span") == sorted([team, busy[0].system])
         assert page.each(".memory .slice", "e.title")[0] == (
             f"{team}/trainer (main)\nmemory: 3 GiB of 4 GiB\ncompute: 45% of 30%"
         )

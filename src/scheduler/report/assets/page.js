@@ -4,7 +4,8 @@
 const REFRESH_MS = 3000;
 const TYPING_MS = 150;
 const PATIENCE_MS = 20000;
-const HUES = [215, 165, 35, 275, 335, 105, 190, 12];
+const HUES = [255, 170, 70, 305, 355, 125, 215, 30];
+const NOISE_PERCENT = 2; // Less than this above a share is no borrowing.
 
 const byId = (id) => document.getElementById(id);
 const opened = new Set(); // Nodes whose table is unfolded.
@@ -54,8 +55,10 @@ function usedOfBooked(tenant, { key, show }) {
 
 function drawSlice(tenant, measure, whole, faded) {
   const booked = tenant[measure.key];
-  const used = element("i", "used");
-  used.style.width = width(tenant.use?.[measure.key] ?? 0, booked);
+  const amount = tenant.use?.[measure.key] ?? 0;
+  const borrows = measure === COMPUTE && amount > booked + NOISE_PERCENT;
+  const used = element("i", borrows ? "used borrowing" : "used");
+  used.style.width = width(amount, booked);
   const label = measure === MEMORY && element("span", "", tenant.pod);
   const slice = element("div", faded ? "slice faded" : "slice", used, label);
   slice.style.width = width(booked, whole);
@@ -75,15 +78,9 @@ function drawBar(card, measure, singlesOut) {
   const whole = Math.max(sum, card.capacity[measure.key]);
   const slices = tenants.map((each) => drawSlice(each, measure, whole, singlesOut && !each.matches));
   const bar = element("div", `bar ${measure.name}`, ...slices);
-  return element("div", "row", measure.name, bar);
-}
-
-function summarise(card) {
-  const part = ({ key, show }) => {
-    const used = known(card.use?.[key]) ? `${show(card.use[key])} used, ` : "";
-    return `${used}${show(card.booked[key])} booked`;
-  };
-  return `${part(MEMORY)}  ·  ${part(COMPUTE)}`;
+  const { name, key, show } = measure;
+  const used = element("span", "used-amount", known(card.use?.[key]) ? show(card.use[key]) : "–");
+  return element("div", "row", name, bar, used, element("span", "", show(card.booked[key])));
 }
 
 function drawCard(card, singlesOut) {
@@ -96,7 +93,6 @@ function drawCard(card, singlesOut) {
     badge(!card.healthy, "unhealthy"),
     badge(card.cordoned, "cordoned"),
     badge(card.tenants.some((each) => each.use?.unenforced_processes), "limit not in force"),
-    element("span", "note", summarise(card)),
   );
   const bars = [MEMORY, COMPUTE].map((measure) => drawBar(card, measure, singlesOut));
   return element("div", "card", title, ...bars);
@@ -136,13 +132,14 @@ function withUse(node, reported) {
 }
 
 function drawNode(node) {
+  const columns = () => ["used", "booked"].map((text) => element("span", "", text));
   const reported = usage.get(node.name);
   const cards = withUse(node, reported);
   const tenants = cards.flatMap((card) => card.tenants);
   const singlesOut = tenants.some((tenant) => tenant.matches);
   return element(
     "article", "panel node",
-    element("h3", "", node.name),
+    element("div", "row", element("h3", "", node.name), ...cards.length ? columns() : []),
     node.problem && element("p", "note bad", `Closed to new pods: ${node.problem}`),
     reported?.problem && element("p", "note", `Use is unknown: ${reported.problem}`),
     ...cards.map((card) => drawCard(card, singlesOut)),
@@ -163,6 +160,17 @@ function drawWaiting(pod) {
     element("td", "", duration(pod.seconds)),
     element("td", "wraps", pod.reason),
   );
+}
+
+// With more namespaces than colours, a key would say little.
+function drawKey(nodes) {
+  const tenants = nodes.flatMap((node) => node.cards).flatMap((card) => card.tenants);
+  const names = [...new Set(tenants.map((tenant) => tenant.namespace))].sort();
+  return (names.length > HUES.length ? [] : names).map((name) => {
+    const swatch = element("i", "used");
+    swatch.style.setProperty("--hue", hueOf(name));
+    return element("span", "", swatch, name);
+  });
 }
 
 function drawTotals({ booked, capacity, ...totals }) {
@@ -196,6 +204,7 @@ function draw() {
 
   byId("node-count").textContent =
     nodes < totals.nodes ? `${number(nodes)} of ${number(totals.nodes)}` : "";
+  byId("namespaces").replaceChildren(...drawKey(view.nodes));
   byId("pager").hidden = view.pages === 1;
   byId("position").textContent = `${view.page} of ${view.pages}`;
   byId("previous").disabled = view.page === 1;
