@@ -48,7 +48,8 @@ std::string Each(const Remedy& remedy, const Explanation& why, const Describe& d
   std::vector<std::string> parts;
   parts.reserve(remedy.changes.size());
   for (const Change& change : remedy.changes) parts.push_back(describe(change, why));
-  return Join(parts, " and ");
+  if (parts.size() < 3) return Join(parts, " and ");
+  return Join({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
 }
 
 std::string AmountLines(const Explanation& why) {

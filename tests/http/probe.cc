@@ -45,5 +45,5 @@ int main(int argc, char** argv) {
   std::cout << server.port() << '\n' << std::flush;
   std::cin.ignore(std::numeric_limits<std::streamsize>::max());
   stopping.set_value();
-  server.Stop(std::chrono::milliseconds(100));
+  server.Stop(std::chrono::seconds(1));
 }

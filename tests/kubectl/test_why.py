@@ -94,6 +94,15 @@ def test_counts_percentages_and_annotations(scene, limits, annotations, expected
     assert options(why(scene))[0] == ("a", *expected)
 
 
+def test_three_amounts_can_be_short_at_once(scene):
+    scene.node("a")
+    scene.book("x", "a-0", 240, 80)
+    scene.pod("p", container(gpu=2, gpumem=12000, gpucores=30))
+    text = scene.text("why", f"{scene.team}/p")
+    assert "waits: the only node with GPUs cannot take it" in text
+    assert "1 card, 2000 MiB and 10% compute" in text
+
+
 def test_no_change_helps_without_a_slot(scene):
     scene.node("a", card={"count": 1})
     scene.book("x", "a-0", 1)
