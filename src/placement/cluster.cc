@@ -16,8 +16,7 @@ double Merit(const NodeState& node, NodePolicy policy) {
   return policy == NodePolicy::kBinpack ? node.fullness() : -node.fullness();
 }
 
-template <typename Map, typename Key>
-void EraseIfEmpty(Map& map, const Key& key) {
+void EraseIfEmpty(std::unordered_map<std::string, QuotaBook>& map, const std::string& key) {
   const auto found = map.find(key);
   if (found != map.end() && found->second.empty()) map.erase(found);
 }
@@ -28,48 +27,48 @@ void EraseIfEmpty(Map& map, const Key& key) {
 class Cluster::Trial {
  public:
   Trial(const Cluster& cluster, const Request& request)
-      : cluster_(cluster),
-        earlier_(cluster.FindBooking(request.uid)),
-        fitter_(request, cluster.QuotaLeft(request)) {
-    const NodeState* node = earlier_ != nullptr ? cluster.FindNode(earlier_->node) : nullptr;
-    if (node == nullptr) return;
-    vacated_ = *node;
-    vacated_.Refund(ChargesOf(*earlier_), SpansOf(*earlier_));
+      : cluster_(cluster), fitter_(request, cluster.QuotaLeft(request)) {
+    const Booking* earlier = cluster.FindBooking(request.uid);
+    occupied_ = earlier != nullptr ? cluster.FindNode(earlier->node) : nullptr;
+    if (occupied_ == nullptr) return;
+    vacated_ = *occupied_;
+    vacated_.Refund(ChargesOf(*earlier), SpansOf(*earlier));
   }
 
-  const NodeState& Node(const std::string& name) const {
-    if (earlier_ != nullptr && earlier_->node == name) return vacated_;
-    const NodeState* node = cluster_.FindNode(name);
-    return node != nullptr ? *node : unknown_;
-  }
+  const NodeState& Node(const std::string& name) const { return Seen(cluster_.FindNode(name)); }
 
-  // Visits the nodes in order. Finding several at once lets their waits for memory overlap.
+  // Visits the nodes in order.
   template <typename Visit>
   void ForEach(Names names, bool fitting, const Visit& visit) const {
-    std::array<const NodeState*, 32> found{};
-    for (size_t first = 0; first < names.size(); first += found.size()) {
-      const size_t count = std::min(found.size(), names.size() - first);
-      for (size_t next = 0; next < count; ++next) found[next] = &Node(names[first + next]);
-      for (size_t next = 0; fitting && next < count; ++next) found[next]->Prefetch();
-      for (size_t next = 0; next < count; ++next) visit(first + next, *found[next]);
+    constexpr size_t kAhead = 4;  // A processor follows only so many loads at once.
+    for (size_t first = 0; first < names.size(); first += NodeTable::kBatch) {
+      const size_t count = std::min(NodeTable::kBatch, names.size() - first);
+      const NodeTable::Batch found = cluster_.nodes_.FindAll(names.subspan(first, count));
+      for (size_t next = 0; next < count + kAhead; ++next) {
+        if (fitting && next < count) Seen(found[next]).Prefetch();
+        if (next >= kAhead) visit(first + next - kAhead, Seen(found[next - kAhead]));
+      }
     }
   }
 
   Fitter& fitter() { return fitter_; }
 
  private:
+  const NodeState& Seen(const NodeState* node) const {
+    if (node == nullptr) return unknown_;
+    return node == occupied_ ? vacated_ : *node;
+  }
+
   const Cluster& cluster_;
-  const Booking* earlier_;
   Fitter fitter_;
+  const NodeState* occupied_;
   NodeState vacated_;
   NodeState unknown_;
 };
 
-NodeState& Cluster::EnterNode(std::string_view name) { return nodes_[std::pmr::string(name)]; }
-
 void Cluster::SetNode(const std::string& name, Inventory inventory) {
-  EnterNode(name).SetInventory(std::move(inventory));
-  EraseIfEmpty(nodes_, std::string_view(name));
+  nodes_.Enter(name).SetInventory(std::move(inventory));
+  nodes_.DropIfEmpty(name);
 }
 
 void Cluster::SetQuota(Quota quota) {
@@ -85,7 +84,7 @@ void Cluster::RemoveQuota(const std::string& name_space, const std::string& name
 void Cluster::Book(Booking booking) {
   Release(booking.uid);
   const Charges charges = ChargesOf(booking);
-  EnterNode(booking.node).Charge(charges, SpansOf(booking));
+  nodes_.Enter(booking.node).Charge(charges, SpansOf(booking));
   namespaces_[booking.name_space].Charge(booking.traits, Total(charges));
   Booking& kept = bookings_[booking.uid];
   kept = std::move(booking);
@@ -96,9 +95,9 @@ void Cluster::Release(const std::string& uid) {
   if (found == bookings_.end()) return;
   const Booking& booking = found->second;
   const Charges charges = ChargesOf(booking);
-  EnterNode(booking.node).Refund(charges, SpansOf(booking));
+  nodes_.Enter(booking.node).Refund(charges, SpansOf(booking));
   namespaces_[booking.name_space].Refund(booking.traits, Total(charges));
-  EraseIfEmpty(nodes_, std::string_view(booking.node));
+  nodes_.DropIfEmpty(booking.node);
   EraseIfEmpty(namespaces_, booking.name_space);
   bookings_.erase(found);
 }
@@ -174,11 +173,6 @@ Allowance Cluster::QuotaLeft(const Request& request) const {
 const Booking* Cluster::FindBooking(const std::string& uid) const {
   const auto found = bookings_.find(uid);
   return found == bookings_.end() ? nullptr : &found->second;
-}
-
-const NodeState* Cluster::FindNode(const std::string& name) const {
-  const auto found = nodes_.find(std::string_view(name));
-  return found == nodes_.end() ? nullptr : &found->second;
 }
 
 }  // namespace aliquot::placement

@@ -6,7 +6,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "placement/node_state.h"
+#include "placement/node_table.h"
 #include "placement/request.h"
 #include "placement/verdict.h"
 
@@ -51,22 +51,12 @@ class Cluster {
 
   // Null if unknown. The result is valid until the next change.
   const Booking* FindBooking(const std::string& uid) const;
-  const NodeState* FindNode(const std::string& name) const;
+  const NodeState* FindNode(const std::string& name) const { return nodes_.Find(name); }
 
  private:
   class Trial;
 
-  struct NameHash {
-    using is_transparent = void;
-
-    // Not noexcept, so that the map keeps each hash and does not read other names for it.
-    size_t operator()(std::string_view name) const { return std::hash<std::string_view>()(name); }
-  };
-
-  NodeState& EnterNode(std::string_view name);
-
-  std::pmr::unordered_map<std::pmr::string, NodeState, NameHash, std::equal_to<>> nodes_{
-      DenseMemory()};
+  NodeTable nodes_;
   std::unordered_map<std::string, QuotaBook> namespaces_;
   std::unordered_map<std::string, Booking> bookings_;
 };

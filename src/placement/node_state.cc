@@ -42,7 +42,6 @@ void NodeState::SetInventory(Inventory inventory) {
 }
 
 void NodeState::Prefetch() const {
-  __builtin_prefetch(&vendor_);
   for (const Room& room : rooms_) __builtin_prefetch(&room);
 }
 

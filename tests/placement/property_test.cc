@@ -207,5 +207,35 @@ TEST(Property, TheClusterAgreesWithTheNaiveReference) {
   }
 }
 
+TEST(Cluster, FindsEachOfManyNodesThatComeAndGo) {
+  std::mt19937 random(1);
+  std::vector<std::string> names;
+  for (int node = 0; node < 120; ++node) names.push_back("node-" + std::to_string(node));
+  Pod pod;
+  pod.containers = {{"main", Role::kRegular, {{"nvidia.com/gpu", "1"}}, {}}};
+  const Request request = ReadRequest(pod, {});
+  Cluster cluster;
+  std::set<std::string> present;
+  for (unsigned step = 0; step < 3000; ++step) {
+    const std::string& name = names[random() % names.size()];
+    if (random() % 1000 > step % 1000) {
+      const Card card{.capacity = {1, 1, 100}, .vendor = "NVIDIA", .uuid = name, .type = "A10"};
+      cluster.SetNode(name, {{card}, {}});
+      present.insert(name);
+    } else {
+      cluster.RemoveNode(name);
+      present.erase(name);
+    }
+    if (step % 10 != 0) continue;
+    const std::vector<Verdict> verdicts = cluster.Filter(request, names);
+    for (size_t node = 0; node < names.size(); ++node) {
+      const NodeState* found = cluster.FindNode(names[node]);
+      ASSERT_EQ(found != nullptr, present.contains(names[node]));
+      ASSERT_EQ(verdicts[node].fits(), found != nullptr);
+      ASSERT_TRUE(found == nullptr || found->cards()[0].uuid == names[node]);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace aliquot::placement
