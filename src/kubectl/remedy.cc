@@ -71,7 +71,7 @@ std::vector<Remedy> RemedyFinder::On(const std::string& node) {
   for (size_t last = 0; last < std::min(least_.size(), kMostOrders); ++last) {
     remedies.push_back(Restore(least_, last, node));
   }
-  std::ranges::stable_sort(remedies, {}, &Remedy::size);
+  std::ranges::sort(remedies, {}, &Remedy::size);
   return remedies;
 }
 

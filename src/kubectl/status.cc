@@ -27,7 +27,9 @@ Status::Node MakeNode(const Survey& survey, const std::string& name, const NodeU
       row.unmanaged_mib = view.agent->unmanaged_mib.at(card.uuid);
     }
   }
-  std::ranges::stable_sort(node.cards, {}, [](const Status::Card& row) { return row.card.index; });
+  std::ranges::sort(node.cards, {}, [](const Status::Card& row) {
+    return std::tie(row.card.index, row.card.uuid);
+  });
   return node;
 }
 
@@ -80,7 +82,9 @@ Status MakeStatus(const Survey& survey, const Scope& scope, const Usage& usage) 
         pod.cards.push_back({uuid, card.registered ? std::optional(card.card.index) : std::nullopt,
                              load, UseOf(usage.at(pod.node).pods, {view.id.uid, uuid})});
       }
-      std::ranges::stable_sort(pod.cards, {}, &Status::Holding::index);
+      std::ranges::sort(pod.cards, {}, [](const Status::Holding& each) {
+        return std::tie(each.index, each.uuid);
+      });
     }
     if (!Includes(scope, view)) continue;
     Count(pod, status.namespaces[view.id.name_space]);

@@ -15,7 +15,9 @@ bool Touches(const Remedy& remedy, const Change& field) {
 // The smallest, and after it those that spare a field of each one before them.
 std::vector<Option> Alternatives(std::vector<Option> all) {
   constexpr size_t kMost = 3;
-  std::ranges::stable_sort(all, {}, [](const Option& option) { return option.remedy.size(); });
+  std::ranges::sort(all, {}, [](const Option& option) {
+    return std::pair(option.remedy.size(), std::string_view(option.node));
+  });
   std::vector<Option> kept;
   for (Option& option : all) {
     const auto is_within = [&](const Option& smaller) {
@@ -38,9 +40,8 @@ std::vector<Explanation::QuotaLeft> QuotasOf(const Survey& survey, const placeme
     for (const scheduler::PodView& other : survey.pods) {
       if (!other.booking || other.id.name_space != pod.name_space || other.id.uid == pod.uid)
         continue;
-      for (const auto& [uuid, load] : ChargesOf(*other.booking)) {
-        book.Charge(other.booking->traits, load);
-      }
+      const placement::Booking& booking = *other.booking;
+      for (const auto& [uuid, load] : ChargesOf(booking)) book.Charge(booking.traits, load);
     }
     const placement::Allowance left = book.Left(pod.traits);
     if (left != placement::Allowance{}) quotas.push_back({quota.name, left});
@@ -96,7 +97,9 @@ void ExplainPlacement(const Survey& survey, const placement::Config& config, Exp
     if (node.open && node.cards_fit) fitting.push_back(node.name);
   }
   FindRemedies(survey, config, why);
-  std::ranges::stable_sort(why.nodes, {}, Distance);
+  std::ranges::sort(why.nodes, {}, [](const Explanation::Node& node) {
+    return std::pair(Distance(node), std::string_view(node.name));
+  });
 
   why.state = fitting.empty() ? "waiting" : "fits";
   if (!fitting.empty()) {
