@@ -23,6 +23,29 @@ constexpr const char* kCapped = "capped";  // The namespace with a quota.
 
 std::string CardOf(const std::string& node, int index) { return node + std::to_string(index); }
 
+NodeView NewNode(const std::string& name, bool serving) {
+  using Phase = kube::AgentState::Phase;
+  NodeView view{.traits = {name, {}, {}}};
+  view.agent = {.phase = serving ? Phase::kServing : Phase::kDraining};
+  for (int card = 0; card < kCardsPerNode; ++card) {
+    view.inventory.cards.push_back({.capacity = kCard,
+                                    .index = card,
+                                    .vendor = "NVIDIA",
+                                    .uuid = CardOf(name, card),
+                                    .type = "A10"});
+  }
+  return view;
+}
+
+std::shared_ptr<Applicant> NewApplicant(const PodId& id, const placement::Ask& ask) {
+  placement::Request request;
+  request.uid = id.uid;
+  request.name_space = id.name_space;
+  request.vendor = "NVIDIA";
+  request.containers = {ask};
+  return std::make_shared<Applicant>(Applicant{id, request});
+}
+
 // How often the histories met what they are there for.
 struct Coverage {
   int bound = 0;
@@ -229,15 +252,13 @@ class History {
   void Create() {
     const std::string uid = std::to_string(pods_.size());
     const PodId id{Below(3) == 0 ? kCapped : "free", "pod-" + uid, uid};
-    placement::Request request;
-    request.uid = uid;
-    request.name_space = id.name_space;
-    request.vendor = "NVIDIA";
-    request.containers = {{.cards = Below(4) == 0 ? 2 : 1,
-                           .memory = int64_t{1000} * (2 + Below(7)),
-                           .cores = 10 + 25 * Below(3)}};
-    if (Below(2) == 0) request.node_policy = placement::NodePolicy::kSpread;
-    pods_.push_back({std::make_shared<const Applicant>(Applicant{id, request, {}, Below(2)})});
+    const placement::Ask ask{.cards = Below(4) == 0 ? 2 : 1,
+                             .memory = int64_t{1000} * (2 + Below(7)),
+                             .cores = 10 + 25 * Below(3)};
+    const auto applicant = NewApplicant(id, ask);
+    applicant->priority = Below(2);
+    if (Below(2) == 0) applicant->request.node_policy = placement::NodePolicy::kSpread;
+    pods_.push_back({applicant});
     Publish(pods_.back());
   }
 
@@ -247,19 +268,9 @@ class History {
   }
 
   void SetServing(const std::string& node, bool serving) {
-    using Phase = kube::AgentState::Phase;
     serving_[node] = serving;
-    NodeView view{.traits = {node, {}, {}}};
-    view.agent = {.phase = serving ? Phase::kServing : Phase::kDraining};
-    for (int card = 0; card < kCardsPerNode; ++card) {
-      view.inventory.cards.push_back({.capacity = kCard,
-                                      .index = card,
-                                      .vendor = "NVIDIA",
-                                      .uuid = CardOf(node, card),
-                                      .type = "A10"});
-    }
     if (Below(4) == 0) watch_.emplace_back([this, node] { books_->ForgetNode(node); });
-    watch_.emplace_back([this, view] { books_->SeeNode(view); });
+    watch_.emplace_back([this, node, serving] { books_->SeeNode(NewNode(node, serving)); });
   }
 
   void SetQuota(int64_t memory) {
@@ -404,6 +415,33 @@ TEST(Books, NothingIsOverbookedNothingLeaksAndNoPodThatFitsSleeps) {
                           coverage.woken, coverage.left_waiting}) {
     EXPECT_GT(count, 100);
   }
+}
+
+// Random histories seldom meet these two.
+
+TEST(Books, ACheckThatIsOlderThanTheLastBindFreesNothing) {
+  const auto pod = NewApplicant({"free", "pod", "1"}, {.cards = 1, .memory = 1000});
+  Books books;
+  books.SeeNode(NewNode("a", /*serving=*/true));
+  books.Introduce(pod, Time());
+  books.EndBind("1", books.BeginBind("1", "a").ticket, BindOutcome::kUnknown, Time());
+  const std::vector<Books::Check> checks = books.TakeChecks(Time() + kDoubtTime, 1);
+  ASSERT_EQ(books.BeginBind("1", "a").refusal, "");
+  const PodView unbound{pod->id};
+  books.Checked(checks.at(0), &unbound);
+  EXPECT_NE(books.cluster().FindBooking("1"), nullptr);
+}
+
+TEST(Books, APodThatLacksANodeAndThenQuotaIsWokenWhenItHasBoth) {
+  const auto pod = NewApplicant({kCapped, "pod", "1"}, {.cards = 1, .memory = 1000});
+  const std::vector<std::string> nodes = {"a"};
+  Books books;
+  ASSERT_EQ(books.Filter(pod, nodes, Time()).fitting(), 0U);
+  books.SeeQuota({kCapped, "q", {.memory = 999}, {}});
+  books.SeeNode(NewNode("a", /*serving=*/true));
+  EXPECT_TRUE(books.Wake(Time()).empty());
+  books.SeeQuota({kCapped, "q", {.memory = 1000}, {}});
+  EXPECT_EQ(books.Wake(Time()), std::vector{pod->id});
 }
 
 }  // namespace
