@@ -12,6 +12,11 @@ root=$work/root
 install -D "$(find "$TOOLS/containers" -path '*/bin/busybox' -print -quit)" "$root/bin/busybox"
 install -d -m 1777 "$root/tmp"
 "$root/bin/busybox" --install "$root/bin"
+if (($# > 2)); then
+  # The parts of glibc that a driver needs, and the loader, which ldd omits for a Go program.
+  mapfile -t glibc < <(ldd /bin/sh | grep -oP '/\S+')
+  cp -L --parents -t "$root" "${glibc[@]}" "${glibc[0]%/*}"/lib{dl.so.2,pthread.so.0,rt.so.1}
+fi
 for program in "${@:3}"; do
   install -D -t "$root/usr/local/bin" "$program"
   { ldd "$program" 2>/dev/null || true; } | { grep -Ev 'libcuda|libnvidia' || true; } |
