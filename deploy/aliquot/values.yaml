@@ -62,7 +62,7 @@ scheduler:
   defaultSchedulerPolicy:
     nodeSchedulerPolicy: binpack
     gpuSchedulerPolicy: spread
-  overwriteEnv: false
+  overwriteEnv: true # Hides the cards from containers that ask for none.
   forceOverwriteDefaultScheduler: true
   nodeLabelSelector: {}
   requireAgent: true

@@ -125,7 +125,7 @@ def test_hamis_values_reach_the_programs():
             "schedulerName": "hami-scheduler",
             "resourceMem": "example.com/memory",
             "global.imagePullSecrets": ["one", {"name": "two"}],
-            "scheduler.overwriteEnv": "true",
+            "scheduler.overwriteEnv": "false",
             "scheduler.nodeLabelSelector": {"pool": "a", "gpu": "on"},
             "scheduler.defaultSchedulerPolicy.gpuSchedulerPolicy": "topology-aware",
             "devicePlugin.deviceMemoryScaling": 1.5,
@@ -140,7 +140,7 @@ def test_hamis_values_reach_the_programs():
     config = rendering.file("device-config.yaml")
     for line in (
         'resourceMemoryName: "example.com/memory"',
-        "overwriteEnv: true",
+        "overwriteEnv: false",
         "deviceMemoryScaling: 1.5",
         "preConfiguredDeviceMemory: 2000000",
         "libCudaLogLevel: 0",
