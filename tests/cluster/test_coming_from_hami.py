@@ -1,10 +1,11 @@
 """A running cluster moves from HAMi, one node after the other, as docs/migration.md describes."""
 
 from cluster.rig import hami
-from cluster.rig.cluster import NODES
+from cluster.rig.cluster import NODES, PATIENCE
 from cluster.rig.manifests import gpu_pod
 from cluster.rig.pods import assert_has_own_grant
 from cluster.rig.release import SCHEDULER_NAME
+from harness import wait_until
 
 POOL = {"pool": "moved"}
 
@@ -36,9 +37,16 @@ def test_one_pool_moves_and_then_the_rest(cluster, any_release, space):
         assert is_hamis(other)
         assert (other.node, other.object["spec"]["schedulerName"]) == ("node2", hami.SCHEDULER)
 
-    any_release.apply()
-    named = space.start(gpu_pod("named", 20001, node="node2", schedulerName=hami.SCHEDULER))
-    assert named.cards() != old[1].cards()
+        # Its node's plugin is still HAMi's, and HAMi may book no more.
+        any_release.begin()
+        wait_until(lambda: not stand_in.may_book(other), "the policy to change", PATIENCE)
+        named = gpu_pod("named", 20001, node="node2", schedulerName=hami.SCHEDULER)
+        wait_until(lambda: not space.refusal(named), "the webhook", PATIENCE)
+        named = space.create(named)
+        named.wait(lambda: "agent is waiting" in named.complaint, "to wait for the agent")
+
+    any_release.wait_ready()
+    assert named.wait_running().cards() != old[1].cards()
     assert_has_own_grant(named, 20001)
     assert all(map(is_hamis, old))
     assert [each.restarts for each in old] == [0, 0]

@@ -132,6 +132,14 @@ class Hami(ExitStack):
         if plugin := self._plugins.pop(node, None):
             plugin.stop()
 
+    def may_book(self, pod):
+        change = {"metadata": {"annotations": {audit.BOOKING: ";"}}}
+        try:
+            self._cluster.patch(f"{pod.path}?dryRun=All", change, token=self._token)
+        except ApiError:
+            return False
+        return True
+
     def _schedule(self):
         while not self._stopped.wait(0.05):
             for pod in self._space.pods():

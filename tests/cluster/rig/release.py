@@ -43,10 +43,13 @@ class Release:
 
     def apply(self, *settings, nodes=NODES):
         """Installs or upgrades, with `settings` as for --set, and waits for agents on `nodes`."""
+        self.begin(*settings)
+        self.wait_ready(nodes)
+
+    def begin(self, *settings):
         self._is_usual = False
         options = ["--install", "--create-namespace", f"--values={VALUES}"]
         self.helm("upgrade", NAME, CHART, *options, *(f"--set={each}" for each in settings))
-        self.wait_ready(nodes)
         self._is_usual = not settings
 
     def roll_back(self):
