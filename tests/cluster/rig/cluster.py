@@ -116,8 +116,10 @@ class Cluster(ApiServer):
         return http.client.HTTPSConnection(CONTROL_ADDRESS, 6443, timeout=timeout, context=trust)
 
     def _connection(self):
-        if not hasattr(self._local, "connection"):
+        """The API server closes one that has been idle for 90 s."""
+        if time.monotonic() > getattr(self._local, "good_until", 0):
             self._local.connection = self.connect()
+        self._local.good_until = time.monotonic() + 30
         return self._local.connection
 
     def _first_pid(self, part):

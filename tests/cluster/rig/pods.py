@@ -101,7 +101,8 @@ class Pod:
 
     @property
     def restarts(self):
-        return sum(each["restartCount"] for each in self.object["status"]["containerStatuses"])
+        statuses = self.object["status"].get("containerStatuses", [])
+        return sum(each["restartCount"] for each in statuses)
 
     @property
     def complaint(self):

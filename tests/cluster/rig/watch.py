@@ -18,9 +18,10 @@ class PodWatch:
         self._thread = threading.Thread(target=self._follow, daemon=True)
 
     def __enter__(self):
-        # With no version, a watch begins with the pods that there are.
+        # From version 0, a watch begins with the pods that there are.
+        path = "/api/v1/pods?watch=1&resourceVersion=0&timeoutSeconds=86400"
         headers = {"Authorization": f"Bearer {self._cluster.token}"}
-        self._connection.request("GET", "/api/v1/pods?watch=1&timeoutSeconds=86400", None, headers)
+        self._connection.request("GET", path, None, headers)
         self._socket = self._connection.sock
         self._events = self._connection.getresponse()
         self._thread.start()
