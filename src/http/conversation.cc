@@ -39,7 +39,7 @@ class Claim {
     if (body_bytes <= kPieceBytes + held_) return;
     const size_t more = body_bytes - kPieceBytes - held_;
     held_ += more;
-    if ((owner_.buffered_bytes += more) > owner_.options.limits.buffered_bytes) {
+    if (owner_.buffered_bytes.fetch_add(more) + more > owner_.options.limits.buffered_bytes) {
       Refuse(503, "too many large requests at once: try again");
     }
   }

@@ -71,8 +71,9 @@ void CheckVariables(const Written& container, const Ask& ask, const Options& opt
     const Setting value = SettingOf(variable);
     const std::string effect = Loosening(name, value, ask, options);
     if (effect.empty()) continue;
-    const std::string what = value ? Quoted(*value) : "a value that is not written out";
-    throw Refusal(container.Where("env " + name), what + " could " + effect + kNeedsPermission);
+    std::string problem = value ? Quoted(*value) : "a value that is not written out";
+    problem.append(" could ").append(effect).append(kNeedsPermission);
+    throw Refusal(container.Where("env " + name), problem);
   }
 }
 

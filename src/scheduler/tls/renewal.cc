@@ -39,14 +39,15 @@ Stored Renew(const Stored& stored, const Circumstances& circumstances) {
     current = std::move(next);
     next.reset();
   }
-  if (!serves(current)) current = Issue(names, now, circumstances.lifetime);
-  if (!next && current->expiry - now < circumstances.lifetime / 3) {
+  const Identity served =
+      current && serves(current) ? *current : Issue(names, now, circumstances.lifetime);
+  if (!next && served.expiry - now < circumstances.lifetime / 3) {
     next = Issue(names, now, circumstances.lifetime);
   }
 
   const Identity successor = next.value_or(Identity{});
-  return {current->certificate, current->key, successor.certificate, successor.key,
-          Bundle(stored.bundle, current->certificate, successor.certificate, now)};
+  return {served.certificate, served.key, successor.certificate, successor.key,
+          Bundle(stored.bundle, served.certificate, successor.certificate, now)};
 }
 
 }  // namespace aliquot::tls
