@@ -7,7 +7,7 @@ set -euo pipefail
 source_root=$(realpath "$(dirname "$0")/..")
 build=${ALIQUOT_BUILD:-$source_root/build}
 version=$(sed -n 's/^appVersion: //p' "$source_root/deploy/aliquot/Chart.yaml")
-contents=(bin/aliquot bin/aliquot-agent bin/aliquot-scheduler lib/libaliquot.so
+contents=(bin/aliquot bin/kubectl-aliquot bin/aliquot-agent bin/aliquot-scheduler lib/libaliquot.so
   lib/aliquot/sim/libcuda.so.1 lib/aliquot/sim/libnvidia-ml.so.1)
 
 die() {
@@ -62,7 +62,6 @@ fill_root() {
   mkdir -p "$root"/{etc,usr/bin,usr/lib,usr/lib64}
   for file in bin lib lib64; do ln -s "usr/$file" "$root/$file"; done
   for file in "${contents[@]}"; do install -D "$build/$file" "$root/opt/aliquot/$file"; done
-  ln -s aliquot "$root/opt/aliquot/bin/kubectl-aliquot"
   install -m 644 "$source_root/LICENSE" "$root/opt/aliquot/LICENSE"
   system_libraries >"$work/libraries"
   mapfile -t libraries <"$work/libraries"
