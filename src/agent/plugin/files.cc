@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "core/crash_point.h"
 #include "tenant/files.h"
@@ -30,7 +31,9 @@ std::string ReadWhole(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) Check(Status::SystemError("cannot read %s", path.c_str()));
   if (std::filesystem::is_directory(path)) throw std::runtime_error(path + " is a folder");
-  return {std::istreambuf_iterator(file), {}};
+  std::ostringstream contents;
+  contents << file.rdbuf();
+  return std::move(contents).str();
 }
 
 void WriteDurably(const std::string& path, std::string_view contents, mode_t mode) {

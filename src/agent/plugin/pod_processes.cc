@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "tenant/board.h"
-#include "tenant/folder.h"
+#include "tenant/pod_tag.h"
 
 namespace aliquot::agent::plugin {
 namespace {
@@ -23,16 +23,17 @@ const std::string* PodOf(const std::string& pid, const std::set<std::string>& ui
   return nullptr;
 }
 
-std::set<unsigned> PidsOnPodsBoards(const std::string& runtime) {
-  std::set<unsigned> pids;
+std::map<unsigned, std::string> PodsByBoards(const std::string& runtime) {
+  std::map<unsigned, std::string> uids;
   tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
     const tenant::Folder folder(Path(runtime), name);
-    if (!folder.BelongsToPod()) return;
+    tenant::PodTag tag;
+    if (!ReadPodTag(folder, tag).ok()) return;
     tenant::ForEachRecord(folder.board(), nullptr, [&](auto, auto&, const tenant::Record& record) {
-      pids.insert(record.driver_pid);
+      uids[record.driver_pid] = tag.uid.view();
     });
   });
-  return pids;
+  return uids;
 }
 
 }  // namespace
@@ -51,14 +52,25 @@ IsProcessOfPod::IsProcessOfPod(const NodePods& pods, std::string runtime)
     : pods_(pods), runtime_(std::move(runtime)) {}
 
 bool IsProcessOfPod::operator()(unsigned pid) {
-  if (Now() >= good_until_) {
-    good_until_ = Now() + kSecond;
+  if (Now() >= probe_ends_) {
+    probe_ends_ = Now() + kSecond;
     booked_ = pods_.Booked();
     on_boards_.reset();
+    found_before_ = std::exchange(found_, {});
   }
-  if (!booked_ || PodOf(std::to_string(pid), *booked_) != nullptr) return true;
-  if (!on_boards_) on_boards_ = PidsOnPodsBoards(runtime_);
-  return on_boards_->contains(pid);
+  if (!booked_) return true;
+  const std::string uid = FindPod(pid, *booked_);
+  if (!booked_->contains(uid)) return false;
+  found_[pid] = uid;
+  return true;
+}
+
+std::string IsProcessOfPod::FindPod(unsigned pid, const std::set<std::string>& booked) {
+  if (const auto known = found_before_.find(pid); known != found_before_.end())
+    return known->second;
+  if (const std::string* uid = PodOf(std::to_string(pid), booked)) return *uid;
+  if (!on_boards_) on_boards_ = PodsByBoards(runtime_);
+  return (*on_boards_)[pid];
 }
 
 }  // namespace aliquot::agent::plugin

@@ -2,6 +2,7 @@
 // need the host's PID namespace.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -13,8 +14,8 @@ namespace aliquot::agent::plugin {
 // Those of the pods, by UID, that still have a process.
 std::set<std::string> PodsWithProcesses(const std::set<std::string>& uids);
 
-// Whether a process that NVML lists is in a pod with a booking, or on the board of a pod's
-// container. A probe asks about hundreds in a row, which share one look at the pods and boards.
+// Whether a process that NVML lists is in a pod with a booking, by its cgroup or its board. Each
+// probe asks about all processes in a row, so only those that are new since the last cost a look.
 class IsProcessOfPod {
  public:
   IsProcessOfPod(const NodePods& pods, std::string runtime);
@@ -22,11 +23,18 @@ class IsProcessOfPod {
   bool operator()(unsigned pid);
 
  private:
+  using UidByPid = std::map<unsigned, std::string>;
+
+  std::string FindPod(unsigned pid, const std::set<std::string>& booked);
+
   const NodePods& pods_;
   const std::string runtime_;
-  Nanos good_until_ = 0;
+
+  Nanos probe_ends_ = 0;
   std::optional<std::set<std::string>> booked_;
-  std::optional<std::set<unsigned>> on_boards_;  // Read only if a cgroup does not tell.
+  std::optional<UidByPid> on_boards_;
+  UidByPid found_;
+  UidByPid found_before_;
 };
 
 }  // namespace aliquot::agent::plugin

@@ -19,12 +19,6 @@ constexpr const char* kEnding = ".json";
 std::string NameOf(const Record& record) { return record.uid + "_" + record.container + kEnding; }
 std::string UidIn(const std::string& name) { return name.substr(0, name.rfind('_')); }
 
-std::vector<std::string> RecordNames(const std::string& folder) {
-  std::vector<std::string> names = NamesIn(folder);
-  std::erase_if(names, [](const std::string& name) { return !name.ends_with(kEnding); });
-  return names;
-}
-
 Folder FolderOf(const Record& record) {
   return {Path(record.runtime_dir), record.tenant_name().view()};
 }
@@ -83,6 +77,9 @@ Store::Store(const std::string& state_dir, std::string runtime_dir)
   }
   PrepareFolder(records_dir_);
   PrepareRuntime(runtime_dir_);
+  for (const std::string& name : NamesIn(records_dir_)) {
+    if (name.ends_with(kEnding)) records_[name] = ReadOne(name);
+  }
 }
 
 void Store::Add(const Record& record) {
@@ -90,7 +87,7 @@ void Store::Add(const Record& record) {
   const std::string name = NameOf(record);
   const std::string file = records_dir_ + "/" + name;
   try {
-    if (access(file.c_str(), F_OK) != 0 || ReadOne(name) != record) {
+    if (std::exchange(records_[name], record) != record) {
       RemoveFolder(FolderOf(record));
       WriteDurably(file, EncodeRecord(record), 0644);
     }
@@ -98,6 +95,7 @@ void Store::Add(const Record& record) {
     ProvideFolder(record);
   } catch (const std::runtime_error&) {
     unlink(file.c_str());
+    records_.erase(name);
     throw;
   }
 }
@@ -105,9 +103,8 @@ void Store::Add(const Record& record) {
 Store::Contents Store::Read() {
   const std::lock_guard lock(mutex_);
   Contents contents;
-  for (const std::string& name : RecordNames(records_dir_)) {
-    std::optional<Record> record = ReadOne(name);
-    if (record) contents.records.push_back(std::move(*record));
+  for (const auto& [name, record] : records_) {
+    if (record) contents.records.push_back(*record);
     contents.complete &= record.has_value();
   }
   return contents;
@@ -116,9 +113,8 @@ Store::Contents Store::Read() {
 void Store::Restore() {
   const std::lock_guard lock(mutex_);
   tenant::RemoveStaleTenants(Path(runtime_dir_));
-  for (const std::string& name : RecordNames(records_dir_)) {
+  for (const auto& [name, record] : records_) {
     try {
-      const std::optional<Record> record = ReadOne(name);
       if (record && ProvideFolder(*record)) {
         Log("restored the grant of " + record->name_space + "/" + record->pod + "/" +
             record->container);
@@ -132,7 +128,7 @@ void Store::Restore() {
 std::set<std::string> Store::Pods() {
   const std::lock_guard lock(mutex_);
   std::set<std::string> uids;
-  for (const std::string& name : RecordNames(records_dir_)) uids.insert(UidIn(name));
+  for (const auto& [name, record] : records_) uids.insert(UidIn(name));
   ForEachPodFolder(runtime_dir_, [&](const Folder&, const std::string& uid) { uids.insert(uid); });
   return uids;
 }
@@ -143,13 +139,14 @@ bool Store::RemovePod(const std::string& uid) {
   ForEachPodFolder(runtime_dir_, [&](const Folder& folder, const std::string& owner) {
     if (owner == uid) gone &= folder.RemoveForPod();
   });
-  for (const std::string& name : RecordNames(records_dir_)) {
-    if (!gone || UidIn(name) != uid) continue;
-    const std::optional<Record> record = ReadOne(name);
+  std::erase_if(records_, [&](const auto& entry) {
+    const auto& [name, record] = entry;
+    if (!gone || UidIn(name) != uid) return false;
     gone = (!record || FolderOf(*record).RemoveForPod()) &&
-           unlink((records_dir_ + "/" + name).c_str()) == 0;
+           (unlink((records_dir_ + "/" + name).c_str()) == 0 || errno == ENOENT);
     reported_.erase(name);
-  }
+    return gone;
+  });
   return gone;
 }
 

@@ -3,6 +3,7 @@
 // reboot, so the folder is always made from the record.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -24,7 +25,7 @@ class Store {
     std::set<std::string> Libraries() const;
   };
 
-  // Fails while another agent has `state_dir`.
+  // Fails while another agent has `state_dir`. A record that cannot be read is logged.
   Store(const std::string& state_dir, std::string runtime_dir);
 
   // Leaves nothing if it fails. A container that is there already keeps its files.
@@ -32,7 +33,7 @@ class Store {
 
   Contents Read();
 
-  // Makes the folders that are missing. A record that is of no use is logged, once.
+  // Makes the folders that are missing. One that cannot be made is logged, once.
   void Restore();
 
   // The UIDs of the pods that have anything here, readable or not.
@@ -50,6 +51,7 @@ class Store {
   tenant::Fd lock_;
 
   std::mutex mutex_;
+  std::map<std::string, std::optional<Record>> records_;  // By file. Empty if it is unreadable.
   std::set<std::string> reported_;
 };
 

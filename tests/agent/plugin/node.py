@@ -101,6 +101,11 @@ class Node:
         shutil.rmtree(self.machine.runtime)
         self.kubelet.start()
 
+    def release_driver(self, released=True):
+        label = {"aliquot.io/release-driver": "true" if released else None}
+        self.api.patch(self.path, {"metadata": {"labels": label}})
+        self.wait_for_state(*(("waiting", "release-driver=true") if released else ("serving",)))
+
     def set_conditions(self, *lines):
         """Of the simulated cards."""
         draft = self.conditions.with_suffix(".draft")

@@ -1,5 +1,7 @@
 """What Allocate gives a container, mostly as seen from inside."""
 
+import json
+
 import pytest
 from agent.plugin.node import LIBRARY, Container, grant_of
 from harness import GiB, MiB, wait_until
@@ -45,6 +47,23 @@ def test_a_container_is_on_the_board_and_reaches_the_broker(machine, node):
     assert machine.run([*node.inside(allocation), "/usr/bin/python3", "-c", ask]).returncode == 0
     served = 'aliquot_plugin_allocations_total{result="served"} 1'
     wait_until(lambda: served in metrics.read_text(), "the allocation to be counted")
+
+
+def test_a_pod_that_was_deleted_but_still_runs_counts_as_unmanaged_memory(machine, node):
+    node.start()
+    puppets = {name: node.puppet(node.admit(name, memory=8192)).open() for name in ("kept", "gone")}
+    puppets["kept"].alloc(4 * GiB)
+    puppets["gone"].alloc(GiB)
+    node.api.delete(f"{node.pods}/gone")
+
+    def unmanaged():
+        # The agent probes at once when it takes the driver back.
+        node.release_driver()
+        node.release_driver(False)
+        return json.loads(node.annotations()["aliquot.io/agent"]).get("unmanagedMiB")
+
+    held = machine.processes()[puppets["gone"].pid] // MiB
+    assert wait_until(unmanaged, "unmanaged memory") == {node.uuid(0): -(-held // 128) * 128}
 
 
 def test_a_restarted_container_starts_with_nothing_in_use(node):

@@ -103,12 +103,10 @@ def test_a_driver_that_comes_late_is_named_and_waited_for(node, port):
 
 def test_the_node_takes_no_pods_while_its_driver_is_replaced(node):
     node.start().admit("before", memory=24000)
-    node.api.patch(node.path, {"metadata": {"labels": {"aliquot.io/release-driver": "true"}}})
-    node.wait_for_state("waiting", "aliquot.io/release-driver=true")
+    node.release_driver()
     wait_until(lambda: healthy_cards(node) == set(), "the cards to be withdrawn")
-    node.api.patch(node.path, {"metadata": {"labels": {"aliquot.io/release-driver": None}}})
+    node.release_driver(False)
     wait_until(lambda: len(healthy_cards(node)) == 2, "the cards to return")
-    node.wait_for_state("serving")
     with pytest.raises(Rejected, match="other pods hold 24000"):
         node.admit("after")
 
@@ -161,12 +159,12 @@ def test_draining_ends_at_its_timeout(node):
     [
         ("--node-name=", "needs the node's name"),
         ("--state-dir=", "--state-dir needs a path"),
-        ("--kubeconfig=/nonexistent", "/nonexistent"),
-        ("--library=/nonexistent", "cannot read /nonexistent"),
+        ("--kubeconfig=missing", "missing"),
+        ("--library=missing", "cannot read missing"),
         ("--drain-timeout=-1", "--drain-timeout"),
         ("--mig-strategy=mixed", "MIG"),
         ("--device-list-strategy=cdi-cri", "CDI"),
-        ("--broker-socket=/nonexistent/other.sock", "broker.sock"),
+        ("--broker-socket=missing/other.sock", "broker.sock"),
         ("--health-bind=nonsense", "--health-bind"),
     ],
 )
