@@ -66,24 +66,51 @@ void AddRecord(Census& census, const Path& runtime, SeenTenant& outermost, const
   }
 }
 
+// Only the agent can put a link in a pod's folder, so what its paths lead to can be trusted.
+void AddPodAgain(Census& census, const Path& runtime, const SeenTenant& earlier) {
+  const tenant::Folder folder(runtime, earlier.name);
+  Watches watches = earlier.watches;
+  const bool new_grant = watches.grant.Changed(folder.public_grant());
+  if (watches.tag.Changed(folder.pod_tag()) || new_grant) {
+    SeenTenant* seen = AddTenant(census, runtime, earlier.name);
+    if (seen != nullptr) seen->watches = std::move(watches);
+    return;
+  }
+  SeenTenant& seen = census.tenants.emplace(earlier.name, earlier).first->second;
+  seen.within.clear();
+  seen.records.clear();
+  seen.unreadable_records = 0;
+}
+
+std::vector<std::string> ListBoard(const Path& board) {
+  std::vector<std::string> names;
+  struct stat status {};
+  if (!IsRealFolder(board, status)) return names;
+  size_t entries = 0;
+  tenant::ForEachEntry(board, [&](std::string_view name) {
+    if (!name.starts_with('.')) names.emplace_back(name);  // The others are still being made.
+    return ++entries < 2 * tenant::kMaxRecords;
+  });
+  return names;
+}
+
 // Unlike tenant::ForEachRecord, this counts what it cannot read.
 void AddBoard(Census& census, const Path& runtime, SeenTenant& owner) {
   const Path board = tenant::Folder(runtime, owner.name).board();
-  struct stat status {};
-  if (!IsRealFolder(board, status)) return;
-  size_t entries = 0;
-  tenant::ForEachEntry(board, [&](std::string_view name) {
-    if (name.starts_with('.')) return ++entries < 2 * tenant::kMaxRecords;  // Still being made.
+  std::vector<std::string>& names = owner.watches.live_files;
+  if (!owner.pod || owner.watches.board.Changed(board)) names = ListBoard(board);
+  std::erase_if(names, [&](const std::string& name) {
+    struct stat status {};
     const tenant::Fd file = tenant::OpenRegular(tenant::Join(board, name), O_RDONLY, &status);
-    if (file.valid() && tenant::IsAlive(file)) {
-      if (const auto record = tenant::ReadRecord(file)) {
-        AddRecord(census, runtime, owner,
-                  {{tenant::FileId::Of(status), std::string(name)}, status.st_uid, *record});
-      } else {
-        ++owner.unreadable_records;
-      }
+    if (!file.valid()) return false;  // That may pass, unlike a death.
+    if (!tenant::IsAlive(file)) return true;
+    if (const auto record = tenant::ReadRecord(file)) {
+      AddRecord(census, runtime, owner,
+                {{tenant::FileId::Of(status), name}, status.st_uid, *record});
+    } else {
+      ++owner.unreadable_records;
     }
-    return ++entries < 2 * tenant::kMaxRecords;
+    return false;
   });
 }
 
@@ -120,9 +147,16 @@ std::vector<const SeenTenant*> Census::Chain(const SeenTenant& inner) const {
   return chain;
 }
 
-Census TakeCensus(const Path& runtime) {
+Census TakeCensus(const Path& runtime, const Census& earlier) {
   Census census;
-  tenant::ForEachTenant(runtime, [&](std::string_view name) { AddTenant(census, runtime, name); });
+  tenant::ForEachTenant(runtime, [&](std::string_view name) {
+    const SeenTenant* known = census.Find(name) == nullptr ? earlier.Find(name) : nullptr;
+    if (known != nullptr && known->pod && known->damage.empty() && known->grant.within.empty()) {
+      AddPodAgain(census, runtime, *known);
+    } else {
+      AddTenant(census, runtime, name);
+    }
+  });
   AddBoards(census, runtime);
   return census;
 }

@@ -19,6 +19,14 @@ struct SeenRecord {
   tenant::Record record;
 };
 
+// Tells the next census which of a pod's files it need not read again.
+struct Watches {
+  tenant::ChangeWatch grant;
+  tenant::ChangeWatch tag;
+  tenant::ChangeWatch board;
+  std::vector<std::string> live_files;  // On the board.
+};
+
 struct SeenTenant {
   std::string name;
   uid_t owner = 0;
@@ -38,6 +46,8 @@ struct SeenTenant {
   // Files on its own board that a live process holds, but that are not records.
   size_t unreadable_records = 0;
 
+  Watches watches;
+
   // What people call it: NAMESPACE/POD/CONTAINER, or else its name.
   std::string Label() const;
 };
@@ -55,7 +65,8 @@ struct Census {
 // A symlink would let one tenant pass another's files off as its own.
 bool IsRealFolder(const Path& path, struct stat& status);
 
-Census TakeCensus(const Path& runtime);
+// With an `earlier` one of the same directory, it finds the same in half the system calls.
+Census TakeCensus(const Path& runtime, const Census& earlier = {});
 
 // At least the tenant, and those that it is nested in or that its processes are nested in.
 Census TakeCensusAround(const Path& runtime, std::string_view name);

@@ -25,9 +25,11 @@ std::optional<Uuid> Uuid::Parse(std::string_view text) {
 }
 
 Text<48> Uuid::ToText() const {
+  constexpr const char* kDigits = "0123456789abcdef";
   Text<48> text(kPrefix);
   for (size_t i = 0; i < bytes.size(); ++i) {
-    text.AppendFormat("%s%02x", DashBefore(i) ? "-" : "", bytes[i]);
+    if (DashBefore(i)) text.Append("-");
+    text.Append({kDigits + bytes[i] / 16, 1}).Append({kDigits + bytes[i] % 16, 1});
   }
   return text;
 }

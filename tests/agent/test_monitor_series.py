@@ -136,6 +136,27 @@ def test_labels_stay_while_values_change_and_series_go_with_their_pod(machine):
     monitor.until(lambda scrape: scrape.series.keys() == empty.series.keys())
 
 
+def test_changes_show_in_a_pod_that_has_long_been_the_same(machine):
+    container = Container(machine, "team/job/main", {0: (2 * GiB, 0)})
+    monitor = Monitor(machine)
+
+    def after_some_readings():
+        readings = set()
+        wait_until(lambda: readings.add(monitor.usage()["window_seconds"]) or len(readings) > 4)
+
+    after_some_readings()
+    first = container.puppet()
+    monitor.shows("aliquot_tenant_processes", 1)
+    after_some_readings()
+    container.puppet()
+    monitor.shows("aliquot_tenant_processes", 2)
+    after_some_readings()
+    first.kill()
+    monitor.shows("aliquot_tenant_processes", 1)
+    assert machine.aliquot("set", container.name, "--memory", "3GiB").returncode == 0
+    monitor.shows(LIMIT, 3 * GiB)
+
+
 def test_a_pod_that_replaces_one_of_its_name_takes_over_the_series(machine):
     monitor = Monitor(machine)
     for memory in range(1, 5):

@@ -136,8 +136,8 @@ void Observer::Refresh(Nanos mark_after) {
     cards.emplace_back().uuid = Uuid::Parse(card.offer.uuid).value_or(Uuid());
   }
 
-  const auto before =
-      std::exchange(census_, std::make_shared<census::Census>(census::TakeCensus(runtime_)));
+  const auto before = census_;
+  census_ = std::make_shared<census::Census>(census::TakeCensus(runtime_, *before));
   census::Usage usage = census::MeasureUsage(*before, std::move(cards), *census_, 0);
   for (size_t i = 0; i < report.cards.size(); ++i) {
     report.cards[i].memory_granted_bytes = usage.cards[i].memory_granted;

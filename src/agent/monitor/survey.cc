@@ -60,12 +60,12 @@ Survey Surveyor::Attribute(const cards::Usage& readings, const census::Census& b
   const std::vector<census::SeenCard> cards = WithFacts(readings);
   Survey survey = {Now(), {}};
   std::optional<census::Affiliation> affiliation;
+  const uint64_t own_namespace = census::OwnPidNamespace();
   known_.clear();
   for (const census::SeenCard& seen : cards) {
     CardSurvey& card = survey.cards[seen.name];
     card.reading = readings.at(seen.name);
-    const census::CardUse use =
-        census::SortOutProcesses(seen, before, after, census::OwnPidNamespace());
+    const census::CardUse use = census::SortOutProcesses(seen, before, after, own_namespace);
     for (const census::ListedProcess& process : seen.processes) {
       const auto member = use.members.find(process.pid);
       if (member == use.members.end()) continue;
