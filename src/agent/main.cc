@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "agent/agent.h"
 #include "agent/command_line.h"
 #include "agent/log.h"
@@ -5,6 +7,9 @@
 
 int main(int argc, char** argv) {
   using namespace aliquot::agent;
+  // Each scrape has a new thread, and each arena would keep the megabytes of the last that it
+  // served.
+  mallopt(M_ARENA_MAX, 1);
   try {
     const auto given = ReadCommandLine(argc, argv);
     if (const int* exit_status = std::get_if<int>(&given)) return *exit_status;
