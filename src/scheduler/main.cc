@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -172,6 +173,14 @@ std::vector<std::string> Arguments(int argc, char** argv) {
   return arguments;
 }
 
+// A request about 10,000 nodes uses a few megabytes. By default malloc would give them back after
+// each, and faulting them in again takes a quarter of the next one's time.
+void KeepWorkingMemory() {
+  constexpr int kMiB = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, 8 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 16 * kMiB);
+}
+
 int Main(int argc, char** argv) {
   Options options;
   options.host = HostName();
@@ -194,6 +203,8 @@ int Main(int argc, char** argv) {
     Log(error.what());
     return kBadUsage;
   }
+
+  KeepWorkingMemory();
 
   // Before any thread starts, so that only sigwait takes them.
   sigset_t endings;
