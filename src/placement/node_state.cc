@@ -66,7 +66,8 @@ void NodeState::Apply(const Charges& charges, const Spans& spans, bool add) {
     if (held.empty()) spans_.erase(uuid);
   }
   for (const auto& [uuid, load] : charges) {
-    if ((charges_[uuid] += add ? load : Load{} - load) == Load{}) charges_.erase(uuid);
+    const Load total = charges_[uuid] += add ? load : Load{} - load;
+    if (total == Load{}) charges_.erase(uuid);
   }
   Refresh();
 }

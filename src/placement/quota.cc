@@ -30,7 +30,8 @@ void QuotaBook::Set(Quota quota) {
 }
 
 void QuotaBook::Charge(const PodTraits& pod, const Load& load) {
-  if ((held_[pod] += load) == Load{}) held_.erase(pod);
+  const Load total = held_[pod] += load;
+  if (total == Load{}) held_.erase(pod);
 }
 
 Allowance QuotaBook::Left(const PodTraits& pod) const {

@@ -47,7 +47,8 @@ void Caretaker::Wake(const PodId& pod, const std::stop_token& stop) {
     if (!state_.books.waiting().contains(pod.uid)) return;
   }
   const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
-  const Value annotations = Value::Map({{kWokenKey, Value::String(std::to_string(since_epoch / 1us))}});
+  const Value annotations =
+      Value::Map({{kWokenKey, Value::String(std::to_string(since_epoch / 1us))}});
   const Value metadata =
       Value::Map({{"uid", Value::String(pod.uid)}, {"annotations", annotations}});
   try {

@@ -30,7 +30,9 @@ Informer::Informer(State& state, api::Client& client, Scribe& scribe,
              {.log = Log}),
       pods_(client, api::Path(api::kPods),
             {[this](const ObjectId&, const Value& object) { SeePod(object); },
-             [this](const ObjectId& id) { ForgetPod({id.in_namespace, id.name, id.uid}); }},
+             [this](const ObjectId& id) {
+               ForgetPod({id.in_namespace, id.name, id.uid});
+             }},
             {.selector = {.fields = kNotEnded}, .log = Log}),
       quotas_(client, api::Path(api::kResourceQuotas),
               {[this](const ObjectId&, const Value& object) { SeeQuota(object); },

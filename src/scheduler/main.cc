@@ -39,9 +39,9 @@ CLI::Option* Add(CLI::App& app, const char* flag, const char* type, T& target, c
 void AddListeners(CLI::App& app, Options& options, Words& words) {
   app.option_defaults()->group("Listeners (an empty address turns one off)");
   Add(app, "--http_bind", "HOST:PORT", options.http_bind,
-             "For kube-scheduler. With a certificate and no --webhook-bind, it uses TLS");
+      "For kube-scheduler. With a certificate and no --webhook-bind, it uses TLS");
   Add(app, "--webhook-bind", "HOST:PORT", options.webhook_bind,
-             "With TLS, for the API server, probes and Cluster Autoscaler");
+      "With TLS, for the API server, probes and Cluster Autoscaler");
   Add(app, "--metrics-bind-address", "HOST:PORT", options.metrics_bind, "For Prometheus");
   Add(app, "--page-bind", "HOST:PORT", options.page_bind, "The status page and its JSON");
   app.add_flag("--legacy-metrics", options.legacy_metrics, "Also export HAMi's older names");
@@ -50,7 +50,8 @@ void AddListeners(CLI::App& app, Options& options, Words& words) {
   app.option_defaults()->group("TLS");
   auto* certificate = Add(app, "--cert_file", "FILE", options.certificate_file,
                           "The certificate, read again when it changes");
-  certificate->needs(Add(app, "--key_file", "FILE", options.key_file, "Its key")->needs(certificate));
+  certificate->needs(
+      Add(app, "--key_file", "FILE", options.key_file, "Its key")->needs(certificate));
   auto* secret = Add(app, "--tls-secret", "NAME", options.keeper.secret,
                      "Make and renew a certificate in this Secret, in $POD_NAMESPACE")
                      ->excludes(certificate);

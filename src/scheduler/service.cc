@@ -130,11 +130,12 @@ void Service::Listen(const char* what, http::ServerOptions options) {
 
 void Service::Listen() {
   StartTls();
-  const report::Options report{
-      options_.admission.placement.vendor, options_.legacy_metrics, options_.agent_port,
-      [this] { return report::Standing{informer_.synced(), leadership_.leading()}; }};
-  Listen("metrics", {options_.metrics_bind,
-                     report::MetricsRoutes(state_.mirror, state_.counters, report)});
+  const report::Options report{options_.admission.placement.vendor, options_.legacy_metrics,
+                               options_.agent_port, [this] {
+                                 return report::Standing{informer_.synced(), leadership_.leading()};
+                               }};
+  Listen("metrics",
+         {options_.metrics_bind, report::MetricsRoutes(state_.mirror, state_.counters, report)});
   Listen("the page", {options_.page_bind, report::PageRoutes(state_.mirror, report)});
   Listen("the webhook", {options_.webhook_bind, Routes(), credentials_});
   Listen("the extender",

@@ -208,9 +208,9 @@ TEST(Property, TheClusterAgreesWithTheNaiveReference) {
 }
 
 TEST(Cluster, FindsEachOfManyNodesThatComeAndGo) {
-  std::mt19937 random(1);
-  std::vector<std::string> names;
-  for (int node = 0; node < 120; ++node) names.push_back("node-" + std::to_string(node));
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::vector<std::string> names(120);
+  for (size_t node = 0; node < names.size(); ++node) names[node] = "node-" + std::to_string(node);
   Pod pod;
   pod.containers = {{"main", Role::kRegular, {{"nvidia.com/gpu", "1"}}, {}}};
   const Request request = ReadRequest(pod, {});

@@ -151,7 +151,7 @@ class History {
     if (kind < 55) return OnAny(bindings_, &History::Process);
     if (kind < 64) return OnAny(bindings_, &History::Answer);
     if (kind < 72) return OnAny(reads_, &History::Read);
-    if (kind < 84) return Deliver(Below(6));
+    if (kind < 84) return Deliver(random_() % 6);
     if (kind < 94) return Pass(std::chrono::milliseconds(Below(4) == 0 ? Below(25'000) : 300));
     if (kind < 96) return SetServing(names_[random_() % names_.size()], Below(3) != 0);
     if (kind < 98) return SetQuota(Below(4) * kHighestQuota / 3);
@@ -371,7 +371,7 @@ class History {
 
   // It answers nothing before its lists are in.
   void Restart() {
-    books_.emplace();
+    books_ = std::make_unique<Books>();
     bindings_.clear();
     reads_.clear();
     shown_.clear();
@@ -393,7 +393,7 @@ class History {
   std::set<std::string> shown_;
   std::list<Binding> bindings_;
   std::list<Reading> reads_;
-  std::optional<Books> books_;
+  std::unique_ptr<Books> books_;
 };
 
 TEST(Books, NothingIsOverbookedNothingLeaksAndNoPodThatFitsSleeps) {

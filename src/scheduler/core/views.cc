@@ -20,7 +20,8 @@ PodHealth ReadHealth(const Field& object) {
 
 std::string WhyTurnedAway(const Field& status) {
   for (const Field& condition : status["conditions"].Items()) {
-    if (condition["type"].Text() != "PodScheduled" || condition["status"].Text() != "False") continue;
+    if (condition["type"].Text() != "PodScheduled" || condition["status"].Text() != "False")
+      continue;
     if (condition["reason"].Text() != "SchedulingGated") return condition["message"].Text();
   }
   return "";
@@ -58,8 +59,8 @@ NodeView ObserveNode(const Field& object, const placement::Vendor& vendor) {
 
   const Field count = object["status"]["allocatable"][vendor.count_resource];
   const Field annotations = object["metadata"]["annotations"];
-  view.offered = (count.present() && count.Quantity().value > 0) ||
-                 !annotations[kube::kRegisterKey].present();
+  view.offered =
+      (count.present() && count.Quantity().value > 0) || !annotations[kube::kRegisterKey].present();
   if (const Field agent = annotations[kube::kAgentKey]; agent.present()) {
     try {
       view.agent = kube::DecodeAgentState(agent.Text());

@@ -21,7 +21,8 @@ bool MayAfford(const placement::Request& request, const placement::Allowance& le
 
 }  // namespace
 
-void WaitingList::Add(std::shared_ptr<const Applicant> pod, const Judgement& judgement, Names nodes) {
+void WaitingList::Add(std::shared_ptr<const Applicant> pod, const Judgement& judgement,
+                      Names nodes) {
   Waiter& waiter = Enter(std::move(pod));
   waiter.reason = {judgement.Summary(nodes), judgement.Gist()};
   waiter.judged = serial_;
