@@ -63,7 +63,7 @@ def capture() -> str:
             if all(re.search(rf"  {name} .* [1-9]\d% / ", screen) for name in TENANTS):
                 time.sleep(2 * INTERVAL)
                 return tmux("capture-pane", "-p", "-e", "-N")
-        sys.exit(f"the tenants did not all become busy:\n{screen}")
+    sys.exit(f"the tenants did not all become busy:\n{screen}")
 
 
 def spans(screen: str) -> Iterator[str]:

@@ -1,7 +1,5 @@
 #include "agent/monitor/monitor.h"
 
-#include <malloc.h>
-
 #include "agent/log.h"
 #include "agent/monitor/info_service.h"
 #include "agent/monitor/series.h"
@@ -69,7 +67,6 @@ Status Monitor::Run(const StopSignal& stop) {
   while (true) {
     const bool has_driver = parts_->watcher.snapshot()->ready();
     parts_->observer.Sample();
-    malloc_trim(0);  // What scrapes and bursts of pods have left.
     const Nanos due = Now() + parts_->options.window;
     // A driver that arrives is surveyed at once.
     do {
