@@ -40,6 +40,7 @@ Status RunAgent(const AgentOptions& options) {
 
   std::vector<Status> results(components.size());
   std::vector<std::thread> threads;
+  threads.reserve(components.size());
   for (size_t i = 0; i < components.size(); ++i) {
     threads.emplace_back([&, i] {
       results[i] = components[i]->Run(stop);

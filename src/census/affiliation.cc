@@ -22,7 +22,8 @@ std::string TakePath(std::string_view& line) {
   std::string path(TakeUntil(field, '\\'));
   while (field.size() >= 3) {
     unsigned char byte = 0;
-    std::from_chars(field.data(), field.data() + 3, byte, 8);
+    const std::string_view digits = field.substr(0, 3);
+    std::from_chars(digits.data(), digits.data() + digits.size(), byte, 8);
     field.remove_prefix(3);
     (path += static_cast<char>(byte)) += TakeUntil(field, '\\');
   }

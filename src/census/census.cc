@@ -117,6 +117,7 @@ void AddBoard(Census& census, const Path& runtime, SeenTenant& owner) {
 void AddBoards(Census& census, const Path& runtime) {
   census.taken_at = Now();
   std::vector<SeenTenant*> tenants;
+  tenants.reserve(census.tenants.size());
   for (auto& [name, seen] : census.tenants) tenants.push_back(&seen);
   for (SeenTenant* seen : tenants) AddBoard(census, runtime, *seen);
 }

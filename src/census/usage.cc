@@ -127,8 +127,9 @@ void AddGrants(CardUse& card, const std::vector<TenantUse>& tenants) {
     for (const SliceUse& slice : tenant.slices) {
       if (tenant.depth > 0 || slice.grant.uuid != card.card.uuid) continue;
       card.compute = std::min(card.compute + slice.use.compute, 100.0);
-      PodSums& sums = by_pod[tenant.pod ? tenant.pod->uid.view() : ""];
-      Sum& sum = tenant.pod && tenant.pod->init ? sums.init : sums.others;
+      const std::optional<tenant::PodTag>& pod = tenant.pod;
+      PodSums& sums = by_pod[pod ? pod->uid.view() : ""];
+      Sum& sum = pod && pod->init ? sums.init : sums.others;
       sum.compute += slice.grant.compute;
       if (tenant.state != RunState::kSwapped) sum.memory += slice.grant.memory_bytes;
     }

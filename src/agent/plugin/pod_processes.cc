@@ -59,8 +59,9 @@ bool IsProcessOfPod::operator()(unsigned pid) {
     found_before_ = std::exchange(found_, {});
   }
   if (!booked_) return true;
-  const std::string uid = FindPod(pid, *booked_);
-  if (!booked_->contains(uid)) return false;
+  const std::set<std::string>& booked = *booked_;
+  const std::string uid = FindPod(pid, booked);
+  if (!booked.contains(uid)) return false;
   found_[pid] = uid;
   return true;
 }

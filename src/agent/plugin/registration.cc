@@ -17,7 +17,7 @@ constexpr Nanos kSettlingTime = kSecond;
 constexpr Nanos kWatchPatience = 5 * kSecond;
 
 tenant::FileId IdOf(const std::string& path) {
-  struct stat status{};
+  struct stat status {};
   return lstat(path.c_str(), &status) == 0 ? tenant::FileId::Of(status) : tenant::FileId();
 }
 
