@@ -1,6 +1,7 @@
 # Each source file here is a program of its own, left in build/tests/bin. probe.cu needs nvcc, and
 # gauntlet.py builds it.
 find_package(benchmark QUIET)
+set(CMAKE_UNITY_BUILD OFF)
 add_custom_target(benchmarks)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 foreach(source IN LISTS sources)

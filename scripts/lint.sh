@@ -24,6 +24,15 @@ if [[ -x $ruff ]]; then
 fi
 check '^(bench|scripts)/.*\.py$' /usr/bin/python3 -m mypy --cache-dir build/mypy
 
+# Replaces each source on standard input by the unit that the build compiles it in.
+units() {
+  local file all
+  mapfile -t all < <(grep -oP '"file": "\K.*/Unity/.*(?=",?$)' build/compile_commands.json)
+  while read -r file; do
+    grep -lF "/$file\"" "${all[@]}" /dev/null || echo "$file"
+  done | sort -u
+}
+
 # The path analyser takes most of the time. It is kept for the code that runs in other people's
 # processes. Its insecureAPI checks ask for Annex K, which glibc does not have.
 analysed='^src/(core|driver|tenant|pacing|identity|preload)/'
@@ -32,7 +41,7 @@ if [[ -x $clang_tidy ]]; then
   tidy=(-P "$(nproc)" -n 1 "$clang_tidy" -p build --quiet)
   {
     check "$analysed.*\.cc$" "${tidy[@]}" --checks='clang-analyzer-*,-*.insecureAPI.*,-*.optin.*'
-    check "^(?!$analysed).*\.cc$" "${tidy[@]}"
+    check "^(?!$analysed).*\.cc$" -n 1 echo | units | xargs -r -d '\n' "${tidy[@]}"
   } 2>&1 | { grep -v ' generated\.$' || true; }
 fi
 echo "lint: clean"

@@ -10,9 +10,16 @@ target_link_libraries(aliquot_cli PUBLIC aliquot_census aliquot_driver aliquot_k
 # Parsing arguments takes no time, and optimising CLI11 takes long.
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS ALIQUOT_VERSION="${PROJECT_VERSION}")
-# The control commands spend their time in system calls, and optimising fmt for each takes long too.
-file(GLOB control_sources control/*.cc)
-set_source_files_properties(${control_sources} PROPERTIES COMPILE_OPTIONS -O0)
+# One unit for each folder. <term.h> makes macros of common words.
+set_target_properties(aliquot_cli PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_source_files_properties(control/screen.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The commands spend their time in system calls, and in the libraries that they link.
+target_compile_options(aliquot_cli PRIVATE -O1)
 
 add_executable(aliquot main.cc)
 target_link_libraries(aliquot PRIVATE aliquot_cli)

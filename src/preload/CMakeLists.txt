@@ -13,6 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc *.S
 add_library(preload SHARED ${sources})
 set_target_properties(preload PROPERTIES
   OUTPUT_NAME aliquot
+  UNITY_BUILD OFF
   LINKER_LANGUAGE C
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON

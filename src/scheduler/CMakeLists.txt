@@ -9,9 +9,8 @@ add_executable(aliquot-scheduler main.cc)
 target_link_libraries(aliquot-scheduler PRIVATE aliquot_scheduler CLI11::CLI11)
 target_compile_definitions(aliquot-scheduler PRIVATE ALIQUOT_VERSION="${PROJECT_VERSION}")
 
-# Their time goes on waiting for the API server, and optimising them takes long.
-set_source_files_properties(binder.cc caretaker.cc informer.cc leadership.cc main.cc options.cc
-                            scribe.cc service.cc PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising CLI11 takes long.
+target_compile_options(aliquot-scheduler PRIVATE -O0)
 
 # The linker keeps the first copy of each template, and an unoptimised one would serve the optimised
 # code too. So the libraries that every request runs through come before main.cc.

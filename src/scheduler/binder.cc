@@ -2,6 +2,7 @@
 
 #include "kube/annotations.h"
 #include "scheduler/extender.h"
+#include "scheduler/pod_path.h"
 
 namespace aliquot::scheduler {
 namespace {
@@ -20,8 +21,6 @@ class BindFailed : public std::runtime_error {
  private:
   Failure kind_;
 };
-
-api::Path PathOf(const PodId& pod) { return api::Path(api::kPods, pod.name_space) / pod.name; }
 
 // Our agent needs only the booking. HAMi's device plugin works through a copy of it.
 std::vector<kube::Member> Annotations(const BindOrder& order, const Books::Decision& decision) {

@@ -2,6 +2,7 @@
 
 #include "scheduler/log.h"
 #include "scheduler/pause.h"
+#include "scheduler/pod_path.h"
 
 namespace aliquot::scheduler {
 namespace {
@@ -15,8 +16,6 @@ using namespace std::chrono_literals;
 constexpr auto kRound = 50ms;
 
 constexpr auto kCallTimeout = 5s;
-
-api::Path PathOf(const PodId& pod) { return api::Path(api::kPods, pod.name_space) / pod.name; }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include "kube/annotations.h"
 #include "scheduler/log.h"
 #include "scheduler/pause.h"
+#include "scheduler/pod_path.h"
 
 namespace aliquot::scheduler {
 namespace {
@@ -68,7 +69,7 @@ bool Scribe::WriteLabel(const std::stop_token& stop) {
   const Value labels = Value::Map({{kube::kAssignedNodeKey, Value::String(placed.node)}});
   const Value metadata = Value::Map({{"uid", Value::String(placed.pod.uid)}, {"labels", labels}});
   try {
-    client_.MergePatch(api::Path(api::kPods, placed.pod.name_space) / placed.pod.name,
+    client_.MergePatch(PathOf(placed.pod),
                        Value::Map({{"metadata", metadata}}), {.idempotent = true, .stop = stop});
   } catch (const api::Error& error) {
     const bool refused = error.status() / 100 == 4 && error.status() != 429;

@@ -12,6 +12,7 @@ set(sysroot ${ALIQUOT_TOOLS}/sysroot/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu/s
 execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc)
 if(EXISTS ${sysroot} AND glibc MATCHES "2\\.3[56]")
   target_sources(sim_runtime INTERFACE old_glibc/shims.cc)
+  set_source_files_properties(old_glibc/shims.cc PROPERTIES COMPILE_OPTIONS -Wno-missing-declarations)
   target_link_options(sim_runtime INTERFACE --sysroot=${sysroot}
     -B${sysroot}/usr/lib64 -L${sysroot}/usr/lib64 -L${sysroot}/lib64)
   target_link_libraries(sim_runtime INTERFACE -Wl,--no-as-needed pthread)
@@ -40,7 +41,8 @@ function(sim_library folder file_name not_supported)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(sim_${folder} SHARED ${sources} ${generated}.cc)
   # An entry point whose signature differs from its declaration would otherwise be an overload.
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-Wmissing-declarations;-O1")
+  target_compile_options(sim_${folder} PRIVATE -Wmissing-declarations -O1)
+  set_source_files_properties(${generated}.cc PROPERTIES COMPILE_OPTIONS -Wno-missing-declarations)
   target_link_libraries(sim_${folder} PRIVATE aliquot_sim sim_runtime)
   target_link_options(sim_${folder} PRIVATE
     LINKER:-Bsymbolic,--no-undefined,-z,nodelete,--version-script=${generated}.map)

@@ -6,8 +6,8 @@
 namespace aliquot::agent::plugin {
 namespace {
 
-constexpr Nanos kPeriod = 30 * kSecond;
-constexpr Nanos kRetryPeriod = 2 * kSecond;
+constexpr Nanos kSweepPeriod = 30 * kSecond;
+constexpr Nanos kResweepPeriod = 2 * kSecond;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ void Sweeper::Loop(const std::stop_token& stop) {
       const bool is_new = std::exchange(last_problem, error.what()) != error.what();
       if (is_new && !stop.stop_requested()) Log("cannot tidy up: " + last_problem);
     }
-    pods_.departures().Sleep(done ? kPeriod : kRetryPeriod);
+    pods_.departures().Sleep(done ? kSweepPeriod : kResweepPeriod);
   }
 }
 

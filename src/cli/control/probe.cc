@@ -16,7 +16,7 @@ namespace {
 
 using namespace cuda;
 
-constexpr const char* kLookCloser =
+constexpr const char* kLookForRivals =
     "run `ALIQUOT_LOG=debug aliquot doctor`, and see that no other preload or wrapper stands "
     "between programs and libcuda.so.1";
 
@@ -114,7 +114,7 @@ void TryCard(Machine& machine, const Uuid& card, Findings& findings) try {
   CheckLimit(machine, device, self->limit, findings);
   CheckIdentity(self->record, findings);
 } catch (const Error& error) {
-  findings.Fail("limit", error.what(), kLookCloser);
+  findings.Fail("limit", error.what(), kLookForRivals);
 }
 
 }  // namespace

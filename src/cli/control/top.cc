@@ -9,7 +9,7 @@
 namespace aliquot::cli::control {
 namespace {
 
-constexpr Nanos kDefaultInterval = kSecond;
+constexpr Nanos kRedrawInterval = kSecond;
 constexpr Nanos kFirstInterval = 250 * kMillisecond;
 constexpr size_t kWidthWithoutTerminal = 132;
 
@@ -76,7 +76,7 @@ void AddTop(CommandLine& line) {
   Command& top = line.Add("top", "Watch what each tenant uses of its grant");
   const auto& interval = top.Option("--interval", "SECONDS", "Time between updates (default 1)");
   top.OnRun([&](Machine& machine) {
-    return Top(machine, ParseSeconds("--interval", interval, kDefaultInterval));
+    return Top(machine, ParseSeconds("--interval", interval, kRedrawInterval));
   });
 }
 

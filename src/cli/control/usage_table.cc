@@ -9,15 +9,15 @@
 namespace aliquot::cli::control {
 namespace {
 
-using Row = std::vector<std::string>;
+using Cells = std::vector<std::string>;
 
-std::string Align(const std::vector<Row>& rows) {
+std::string Align(const std::vector<Cells>& rows) {
   std::vector<size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
+  for (const Cells& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   std::string text;
-  for (const Row& row : rows) {
+  for (const Cells& row : rows) {
     for (size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
     text += row.back() + '\n';
   }
@@ -25,7 +25,7 @@ std::string Align(const std::vector<Row>& rows) {
 }
 
 std::string CardTable(const Usage& usage) {
-  std::vector<Row> rows = {{"GPU", "NAME", "MEMORY", "GRANTED", "COMPUTE", "GRANTED"}};
+  std::vector<Cells> rows = {{"GPU", "NAME", "MEMORY", "GRANTED", "COMPUTE", "GRANTED"}};
   for (const CardUse& use : usage.cards) {
     rows.push_back(
         {std::to_string(use.card.index), use.card.name,
@@ -36,7 +36,7 @@ std::string CardTable(const Usage& usage) {
   return Align(rows);
 }
 
-Row SliceRow(const TenantUse& tenant, const SliceUse& slice) {
+Cells SliceCells(const TenantUse& tenant, const SliceUse& slice) {
   const bool known = tenant.damage.empty();
   return {IndentedName(tenant),
           UserName(tenant.owner),
@@ -54,10 +54,10 @@ Row SliceRow(const TenantUse& tenant, const SliceUse& slice) {
 
 std::string TenantTable(const Usage& usage) {
   if (usage.tenants.empty()) return "No tenants.\n";
-  std::vector<Row> rows = {{"TENANT", "OWNER", "GPU", "MEMORY", "COMPUTE", "WAIT", "POLICY", "PRIO",
+  std::vector<Cells> rows = {{"TENANT", "OWNER", "GPU", "MEMORY", "COMPUTE", "WAIT", "POLICY", "PRIO",
                             "STATE", "PROCS", "IDENTITY"}};
   for (const TenantUse& tenant : usage.tenants) {
-    for (const SliceUse& slice : tenant.slices) rows.push_back(SliceRow(tenant, slice));
+    for (const SliceUse& slice : tenant.slices) rows.push_back(SliceCells(tenant, slice));
     if (tenant.slices.empty()) {
       rows.push_back({IndentedName(tenant), UserName(tenant.owner), "-", "-", "-", "-", "-", "-",
                       StateOf(tenant), "0", "-"});
@@ -67,7 +67,7 @@ std::string TenantTable(const Usage& usage) {
 }
 
 std::string StrangerTable(const Usage& usage) {
-  std::vector<Row> rows = {{"PID", "OWNER", "GPU", "MEMORY", "COMMAND"}};
+  std::vector<Cells> rows = {{"PID", "OWNER", "GPU", "MEMORY", "COMMAND"}};
   for (const CardUse& use : usage.cards) {
     for (const ListedProcess& process : use.card.processes) {
       rows.push_back(

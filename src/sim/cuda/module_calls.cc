@@ -108,7 +108,7 @@ void GetGlobal(const Module& module, const char* name, CUdeviceptr* address, siz
   if (bytes != nullptr) *bytes = global.bytes;
 }
 
-int Attribute(const PtxEntry& entry, CUfunction_attribute attribute) {
+int EntryAttribute(const PtxEntry& entry, CUfunction_attribute attribute) {
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return kThreadsPerBlock;
   return attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES ? static_cast<int>(entry.local_bytes) : 0;
 }
@@ -223,7 +223,7 @@ CUresult cuFuncLoad(CUfunction function) {
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
   return Call([&](Process& process) {
-    NotNull(value) = Attribute(process.Find<Function>(function)->entry, attribute);
+    NotNull(value) = EntryAttribute(process.Find<Function>(function)->entry, attribute);
   });
 }
 
@@ -231,7 +231,7 @@ CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkern
                               CUdevice device) {
   return Call([&](Process& process) {
     process.DeviceAt(device);
-    NotNull(value) = Attribute(process.Find<Kernel>(kernel)->entry, attribute);
+    NotNull(value) = EntryAttribute(process.Find<Kernel>(kernel)->entry, attribute);
   });
 }
 
