@@ -4,10 +4,11 @@ node has 8 cards and 20 pods booked, and each of 50 namespaces has a quota. The 
 a stand-in for the API server, which neither request calls.
 """
 
-import http.client
 import http.server
 import json
 import random
+import re
+import socket
 import sys
 import tempfile
 import threading
@@ -101,17 +102,21 @@ class Listing(http.server.BaseHTTPRequestHandler):
 
 
 class Asker:
-    """kube-scheduler's part. Only the exchanges are timed, not its own JSON."""
+    """kube-scheduler's part. Only the exchanges are timed, not its own JSON. It uses a bare
+    socket, since http.client would add a third to the time.
+    """
 
     def __init__(self, url: str, nodes: int) -> None:
-        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+        self._socket = socket.create_connection(("127.0.0.1", urlsplit(url).port))
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._chance = random.Random(1)
         self._names = [rig.node_name(number) for number in range(nodes)]
         self._chance.shuffle(self._names)
 
     def ask_ms(self, number: int) -> float:
+        number %= TEAMS  # Asking again ends a pod's hold, as its bind would have.
         pod = identified(rig.new_pod(f"new-{number}", *rig.random_ask(self._chance)), 3, number)
-        pod["metadata"]["namespace"] = f"team-{number % TEAMS}"
+        pod["metadata"]["namespace"] = f"team-{number}"
         filtering, answer = self._post("/filter", pod, self._names)
         fitting = json.loads(answer)["NodeNames"]
         scoring, scores = self._post("/prioritize", pod, fitting)
@@ -122,9 +127,13 @@ class Asker:
     def _post(self, path: str, pod: Object, names: list[str]) -> tuple[float, bytes]:
         question = {"Pod": pod, "Nodes": None, "NodeNames": names}
         body = json.dumps(question, separators=(",", ":")).encode()
+        request = f"POST {path} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
         start = time.perf_counter()
-        self._connection.request("POST", path, body)
-        answer = self._connection.getresponse().read()
+        self._socket.sendall(request)
+        header, _, answer = self._socket.recv(1024).partition(b"\r\n\r\n")
+        (length,) = re.findall(rb"Content-Length: (\d+)", header)
+        if missing := int(length) - len(answer):
+            answer += self._socket.recv(missing, socket.MSG_WAITALL)
         return time.perf_counter() - start, answer
 
 

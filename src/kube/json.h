@@ -15,11 +15,12 @@ class NotJson : public BadInput {
 // The values that follow each other in `text`, other than null. Throws BadInput.
 std::vector<Value> ParseJson(std::string_view text);
 
-// A list of the top object whose texts are wanted as they are, at half the cost of Values. Only
+// A list of the top object whose texts are wanted as they are, at far less cost than Values. Only
 // what is no text, or is past kMaxValues, stays in the list.
 struct LongList {
   std::string_view key;
-  std::vector<std::string> texts = {};
+  std::vector<std::string>& texts;  // Written over from the start, so their memory serves again.
+  size_t count = 0;
 };
 
 // The one value in `text`, as the API server wrote it. Each metadata.managedFields is passed over:

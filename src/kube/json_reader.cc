@@ -75,8 +75,9 @@ class Handler {
   }
 
   bool Divert(std::string_view last) {
-    if (!diverting_ || depth_ != 2 || long_list->texts.size() == kMaxValues) return false;
-    long_list->texts.emplace_back(parts_.empty() ? last : parts_.append(last));
+    if (!diverting_ || depth_ != 2 || long_list->count == kMaxValues) return false;
+    if (long_list->count == long_list->texts.size()) long_list->texts.emplace_back();
+    long_list->texts[long_list->count++] = parts_.empty() ? last : parts_.append(last);
     parts_.clear();
     return true;
   }

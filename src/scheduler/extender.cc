@@ -13,6 +13,9 @@ using report::Verb;
 // A parsed body is several times its size, so those past this are handled one at a time.
 constexpr size_t kLargeBody = size_t{4} << 20U;
 
+// For kube-scheduler's requests only, so that no stranger's connection can keep memory.
+thread_local std::vector<std::string> kept_names;
+
 class NotReady : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -54,7 +57,8 @@ http::Response Extender::Filter(const http::Request& request) {
   };
   http::Response response;
   try {
-    const Question question = ReadQuestion(request.body);
+    std::vector<std::string> names;
+    const Question question = ReadQuestion(request.body, request.trusted() ? kept_names : names);
     if (question.has_nodes()) {
       verb = Verb::kDryRun;
       response = http::Response::Json(Rehearse(question));
@@ -147,7 +151,7 @@ http::Response Extender::Prioritize(const http::Request& request) {
     return http::Response::Json(WriteError(error), status);
   };
   try {
-    const Question question = ReadQuestion(request.body);
+    const Question question = ReadQuestion(request.body, kept_names);
     const auto applicant =
         std::make_shared<const Applicant>(ReadApplicant(Field(question.pod), options_.placement));
     std::vector<int> scores(question.names.size());

@@ -3,9 +3,12 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <boost/json/serializer.hpp>
 #include <boost/json/value.hpp>
+#include <utility>
 
 #include "kube/json.h"
+#include "placement/cluster.h"
 
 namespace aliquot::scheduler {
 namespace {
@@ -54,53 +57,16 @@ void Copy(const Value& from, json::value& to) {
   }
 }
 
-}  // namespace
-
-Question ReadQuestion(std::string_view body) {
-  kube::LongList usual{"NodeNames"};
-  const Value object = ReadObject(body, &usual);
-  Question question;
-  question.pod = Part(object, "Pod");
-  if (question.pod.kind != Value::Kind::kMap) throw BadInput(0, "Pod: must be an object");
-  const Value list = Part(object, "Nodes");
-  if (!Field(list, "Nodes").present()) {
-    const Value names = Part(object, "NodeNames");
-    if (!usual.texts.empty() && !names.members().empty()) {
-      throw BadInput(0, "NodeNames: must hold only names");
-    }
-    question.names =
-        usual.texts.empty() ? Field(names, "NodeNames").Texts() : std::move(usual.texts);
-    return question;
-  }
-  for (const Field& node : Field(list, "Nodes")["items"].Items()) {
-    question.names.push_back(node["metadata"]["name"].RequiredName());
-  }
-  question.nodes = question.names.empty() ? Value::List({}) : Part(list, "items");
-  return question;
-}
-
-BindOrder ReadBindOrder(std::string_view body) {
-  const Value object = ReadObject(body);
-  return {{RequiredName(object, "PodNamespace"), RequiredName(object, "PodName"),
-           RequiredName(object, "PodUID")},
-          RequiredName(object, "Node")};
-}
-
-// These two may name every node for every pod, so they are built in one arena.
-std::string WriteFilterAnswer(const Question& question, const Judgement& judgement) {
-  const bool explains = question.has_nodes() || judgement.fitting() == 0;
+// Says why each node fails.
+std::string WriteFullAnswer(const Question& question, const Judgement& judgement) {
   json::monotonic_resource arena;
   json::array fitting(&arena);
-  json::object failed(explains ? judgement.size() - judgement.fitting() : 0, &arena);
-  fitting.reserve(judgement.fitting());
+  json::object failed(judgement.size() - judgement.fitting(), &arena);
   for (size_t node = 0; node < judgement.size(); ++node) {
-    const std::string_view name = question.names[node];
-    if (!judgement.fits(node)) {
-      if (explains) failed.emplace(name, std::string_view(judgement.text(node)));
-    } else if (question.has_nodes()) {
+    if (judgement.fits(node)) {
       Copy(question.nodes.members()[node].value, fitting.emplace_back(nullptr));
     } else {
-      fitting.emplace_back(name);
+      failed.emplace(question.names[node], std::string_view(judgement.text(node)));
     }
   }
   json::object answer(&arena);
@@ -114,18 +80,83 @@ std::string WriteFilterAnswer(const Question& question, const Judgement& judgeme
   return json::serialize(answer);
 }
 
+// For the two answers that name most nodes for every pod. Building a document first would take a
+// quarter of the request's time.
+class NameList {
+ public:
+  NameList(std::string_view opening, size_t names) {
+    text_.reserve(opening.size() + names * 64);
+    text_ = opening;
+  }
+
+  // One item: the name, quoted, between the two others.
+  void Add(std::string_view before, std::string_view name, std::string_view after) {
+    if (!std::exchange(empty_, false)) text_ += ',';
+    text_ += before;
+    for (quoter_.reset(name); !quoter_.done();) text_ += quoter_.read(piece_.data(), piece_.size());
+    text_ += after;
+  }
+
+  std::string Close(std::string_view closing) { return std::move(text_.append(closing)); }
+
+ private:
+  std::string text_;
+  bool empty_ = true;
+  json::serializer quoter_;
+  std::array<char, 512> piece_{};
+};
+
+}  // namespace
+
+Question ReadQuestion(std::string_view body, std::vector<std::string>& storage) {
+  kube::LongList usual{"NodeNames", storage};
+  const Value object = ReadObject(body, &usual);
+  Value pod = Part(object, "Pod");
+  if (pod.kind != Value::Kind::kMap) throw BadInput(0, "Pod: must be an object");
+  if (const Value list = Part(object, "Nodes"); Field(list, "Nodes").present()) {
+    storage.clear();
+    for (const Field& node : Field(list, "Nodes")["items"].Items()) {
+      storage.push_back(node["metadata"]["name"].RequiredName());
+    }
+    return {std::move(pod), storage, storage.empty() ? Value::List({}) : Part(list, "items")};
+  }
+  const Value rest = Part(object, "NodeNames");
+  if (usual.count == 0) {
+    storage = Field(rest, "NodeNames").Texts();
+    return {std::move(pod), storage, {}};
+  }
+  if (!rest.members().empty()) throw BadInput(0, "NodeNames: must hold only names");
+  return {std::move(pod), Names(storage).first(usual.count), {}};
+}
+
+BindOrder ReadBindOrder(std::string_view body) {
+  const Value object = ReadObject(body);
+  return {{RequiredName(object, "PodNamespace"), RequiredName(object, "PodName"),
+           RequiredName(object, "PodUID")},
+          RequiredName(object, "Node")};
+}
+
+std::string WriteFilterAnswer(const Question& question, const Judgement& judgement) {
+  if (question.has_nodes() || judgement.fitting() == 0) return WriteFullAnswer(question, judgement);
+  NameList fitting(R"({"Nodes":null,"NodeNames":[)", judgement.fitting());
+  for (size_t node = 0; node < judgement.size(); ++node) {
+    if (judgement.fits(node)) fitting.Add("", question.names[node], "");
+  }
+  return fitting.Close(R"(],"FailedNodes":{},"FailedAndUnresolvableNodes":null,"Error":""})");
+}
+
 std::string WriteScores(Names nodes, std::span<const int> scores) {
   const int least = scores.empty() ? 0 : std::ranges::min(scores);
-  json::monotonic_resource arena;
-  json::array answer(&arena);
-  answer.reserve(nodes.size());
-  for (size_t node = 0; node < nodes.size(); ++node) {
-    if (scores[node] == least) continue;
-    json::object& item = answer.emplace_back(json::object(2, &arena)).get_object();
-    item.emplace("Host", std::string_view(nodes[node]));
-    item.emplace("Score", scores[node] - least);
+  std::vector<std::string> endings(placement::kMaxScore + 1);
+  for (size_t score = 0; score < endings.size(); ++score) {
+    endings[score] = R"(,"Score":)" + std::to_string(score) + "}";
   }
-  return json::serialize(answer);
+  NameList items("[", nodes.size());
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    const auto score = static_cast<size_t>(scores[node] - least);
+    if (score > 0) items.Add(R"({"Host":)", nodes[node], endings.at(score));
+  }
+  return items.Close("]");
 }
 
 std::string WriteError(const std::string& error) {

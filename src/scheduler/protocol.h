@@ -13,7 +13,7 @@ inline constexpr size_t kMaxBindBytes = size_t{64} << 10U;
 // Of filter and prioritize.
 struct Question {
   kube::Value pod;
-  std::vector<std::string> names;
+  Names names;
   kube::Value nodes;  // A list of whole Node objects with those names, or null.
 
   bool has_nodes() const { return nodes.kind != kube::Value::Kind::kNull; }
@@ -24,8 +24,9 @@ struct BindOrder {
   std::string node;
 };
 
-// Both throw kube::BadInput.
-Question ReadQuestion(std::string_view body);
+// Both throw kube::BadInput. The names are kept in `storage`, which is quicker if it was used
+// before.
+Question ReadQuestion(std::string_view body, std::vector<std::string>& storage);
 BindOrder ReadBindOrder(std::string_view body);
 
 // Reading these answers is most of what the extender costs kube-scheduler, so they leave out what
