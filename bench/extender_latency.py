@@ -107,7 +107,7 @@ class Asker:
     """
 
     def __init__(self, url: str, nodes: int) -> None:
-        self._socket = socket.create_connection(("127.0.0.1", urlsplit(url).port))
+        self._socket = socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._chance = random.Random(1)
         self._names = [rig.node_name(number) for number in range(nodes)]
