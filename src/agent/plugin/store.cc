@@ -48,6 +48,18 @@ bool ProvideFolder(const Record& record) {
   return true;
 }
 
+// A runtime makes an empty folder for each missing mount of a container, as when it starts one whose
+// pod was deleted by force a moment before.
+void RemoveEmptyMounts(const std::string& runtime) {
+  tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
+    const Folder folder(Path(runtime), name);
+    const auto has = [](const Path& path) { return access(path.c_str(), F_OK) == 0; };
+    if (!has(folder.public_grant()) && has(folder.home_of_pod()) && !folder.BelongsToPod()) {
+      static_cast<void>(folder.RemoveForPod());
+    }
+  });
+}
+
 template <typename Visit>
 void ForEachPodFolder(const std::string& runtime, const Visit& visit) {
   tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
@@ -113,6 +125,7 @@ Store::Contents Store::Read() {
 void Store::Restore() {
   const std::lock_guard lock(mutex_);
   tenant::RemoveStaleTenants(Path(runtime_dir_));
+  RemoveEmptyMounts(runtime_dir_);
   for (const auto& [name, record] : records_) {
     try {
       if (record && ProvideFolder(*record)) {
@@ -133,7 +146,7 @@ std::set<std::string> Store::Pods() {
   return uids;
 }
 
-bool Store::RemovePod(const std::string& uid) {
+void Store::RemovePod(const std::string& uid) {
   const std::lock_guard lock(mutex_);
   bool gone = true;
   ForEachPodFolder(runtime_dir_, [&](const Folder& folder, const std::string& owner) {
@@ -147,7 +160,6 @@ bool Store::RemovePod(const std::string& uid) {
     reported_.erase(name);
     return gone;
   });
-  return gone;
 }
 
 std::optional<Record> Store::ReadOne(const std::string& name) {

@@ -39,8 +39,8 @@ class Store {
   // The UIDs of the pods that have anything here, readable or not.
   std::set<std::string> Pods();
 
-  // False if a process still uses something of it.
-  bool RemovePod(const std::string& uid);
+  // What a process still uses stays.
+  void RemovePod(const std::string& uid);
 
  private:
   std::optional<Record> ReadOne(const std::string& name);

@@ -46,9 +46,10 @@ bool Sweeper::RemoveEndedPods(const std::stop_token& stop) {
   for (const NodePod& pod : pods_.List(stop)) ended.erase(pod.uid);
   // A pod that was deleted by force runs on until the kubelet has stopped it.
   const std::set<std::string> lingering = PodsWithProcesses(ended);
-  bool done = true;
-  for (const std::string& uid : ended) done &= !lingering.contains(uid) && store_.RemovePod(uid);
-  return done;
+  for (const std::string& uid : ended) {
+    if (!lingering.contains(uid)) store_.RemovePod(uid);
+  }
+  return false;  // The next sweep sees what stayed, or what a runtime made again.
 }
 
 void Sweeper::TidyLibraries() {

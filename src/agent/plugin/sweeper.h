@@ -18,7 +18,7 @@ class Sweeper {
  private:
   void Loop(const std::stop_token& stop);
 
-  // False if one has to wait for its processes.
+  // False if there were any, so that another look follows soon.
   bool RemoveEndedPods(const std::stop_token& stop);
   void TidyLibraries();
 

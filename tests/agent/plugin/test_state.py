@@ -90,6 +90,16 @@ def test_containers_keep_their_limits_on_a_host_that_loses_the_library(node, new
     assert node.puppet(new, env=node.machine.env).open().total() == 2 * GiB
 
 
+def test_mounts_that_a_runtime_makes_for_a_deleted_pod_are_removed(node):
+    allocation = node.start().admit("deleted")
+    (folder,) = node.tenants()
+    node.api.delete(f"{node.pods}/deleted")
+    wait_until(lambda: not folder.exists(), "the pod's folder to go")
+    make_missing_sources(allocation)
+    wait_for_a_sweep(node)
+    wait_until(lambda: not folder.exists(), "the empty folders to go")
+
+
 def test_grants_are_back_before_the_kubelet_hears_of_the_plugin_after_a_reboot(node):
     allocation = node.start().admit("pod", memory=4096, cores=30, limits={"nvidia.com/priority": 0})
     grant = grant_of(allocation)
