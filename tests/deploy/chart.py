@@ -4,6 +4,7 @@ import functools
 import json
 import re
 import subprocess
+import tempfile
 
 import yaml
 
@@ -17,14 +18,15 @@ PROMTOOL = tool("helm").parents[2] / "prometheus/usr/bin/promtool"
 
 def helm(*arguments, values=None):
     command = [tool("helm"), *arguments, *([] if values is None else ["--values=-"])]
-    return subprocess.run(
-        command,
-        input=json.dumps(values),
-        env={"HOME": "/nonexistent"},
-        capture_output=True,
-        text=True,
-        timeout=START_TIMEOUT,
-    )
+    with tempfile.TemporaryDirectory() as home:
+        return subprocess.run(
+            command,
+            input=json.dumps(values),
+            env={"HOME": home},
+            capture_output=True,
+            text=True,
+            timeout=START_TIMEOUT,
+        )
 
 
 def nested(settings):
