@@ -28,7 +28,7 @@ class Text {
   }
 
   Text& Append(std::string_view text) {
-    std::copy_n(text.data(), std::min(text.size(), kCapacity - 1 - size_), bytes_ + size_);
+    std::copy_n(text.begin(), std::min(text.size(), kCapacity - 1 - size_), bytes_ + size_);
     Grow(text.size());
     return *this;
   }
