@@ -53,6 +53,7 @@ std::string EncodeAgentState(const AgentState& state) {
   if (!state.pod.empty()) members.push_back({"pod", Value::String(state.pod)});
   if (!state.reason.empty()) members.push_back({"reason", Value::String(state.reason)});
   std::vector<Member> unmanaged;
+  unmanaged.reserve(state.unmanaged_mib.size());
   for (const auto& [uuid, amount] : state.unmanaged_mib) {
     unmanaged.push_back({uuid, Value::Number(amount)});
   }
