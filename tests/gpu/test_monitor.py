@@ -47,8 +47,13 @@ def test_reported_use_is_what_each_tenant_gets(machine, granted):
         for load in loads.values():
             load.loop.stop()
 
+    # A full card loses time in switching between processes. That is charged to them but is no
+    # throughput, so there a tenant's share is its part of the work that the card gets done.
+    whole = 1 if granted else sum(measured)
+    assert whole > 0.85
+
     held = machine.processes()
-    print("\ntenant  kernel ms  throughput %  counter %  gauge %  NVML MiB  reported MiB")
+    print("\ntenant  kernel ms  of alone %  share %  counter %  gauge %  NVML MiB  reported MiB")
     rows = []
     for (name, load), share in zip(loads.items(), measured, strict=True):
         busy = [s("aliquot_tenant_busy_seconds_total", container=name) for s in (first, last)]
@@ -56,9 +61,10 @@ def test_reported_use_is_what_each_tenant_gets(machine, granted):
         gauge = last("hami_container_device_utilization_ratio", container=name)
         memory = last("hami_vgpu_memory_used_bytes", container=name)
         nvml = held[load.puppet.pid]
-        rows.append((100 * share, counter, gauge, nvml, memory))
+        rows.append((100 * share / whole, counter, gauge, nvml, memory))
         print(
-            f"{name:6}  {TENANTS[name][0] * 1000:9.1f}  {100 * share:12.1f}  {counter:9.1f}  "
+            f"{name:6}  {TENANTS[name][0] * 1000:9.1f}  {100 * share:10.1f}  "
+            f"{100 * share / whole:7.1f}  {counter:9.1f}  "
             f"{gauge:7.1f}  {nvml / MiB:8.0f}  {memory / MiB:12.0f}"
         )
     for throughput, counter, gauge, nvml, memory in rows:
