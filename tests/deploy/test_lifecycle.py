@@ -2,11 +2,13 @@
 
 import base64
 import json
+from urllib.parse import urlsplit
 
 import yaml
-
 from deploy.release import ALLOCATED, SECRET, WEBHOOKS, asking, installed
 from harness import wait_until
+from harness.kubernetes import pod
+from harness.scheduler import Scheduler
 
 
 def differences(rendered, live, path=""):
@@ -56,3 +58,16 @@ def test_after_uninstalling_nothing_is_left_or_blocks_a_pod(api_server):
         assert live_objects(api_server, manifest) == []
         body = asking({"nvidia.com/gpu": 1}, annotations={ALLOCATED: "kept"})
         wait_until(lambda: release.try_pod(body) == "", "a GPU pod to be admitted")
+
+
+def test_a_webhook_that_is_not_trusted_stops_only_gpu_pods(api_server):
+    files = (f"--cert_file={api_server.certificate}", f"--key_file={api_server.key}")
+    with Scheduler(api_server, *files, "--webhook-bind=127.0.0.1:0").ready() as scheduler:
+        address = {"enabled": True, "port": urlsplit(scheduler.urls["webhook"]).port}
+        settings = {
+            "scheduler.patch.enabled": False,
+            "scheduler.admissionWebhook.customURL": address,
+        }
+        with installed(api_server, settings) as release:
+            assert "x509" in release.try_pod(asking({"nvidia.com/gpu": 1}))
+            assert release.try_pod(pod("plain")) == ""
