@@ -4,10 +4,8 @@ import json
 from urllib.parse import urlsplit
 
 import pytest
-
 from cluster.rig.cluster import NODES, PATIENCE
 from cluster.rig.manifests import gpu_pod
-from cluster.rig.pods import assert_has_own_grant
 from cluster.rig.prometheus import Prometheus, fetch, promtool
 from cluster.rig.release import NAMESPACE
 from deploy.chart import dashboard_queries
@@ -62,7 +60,9 @@ def test_prometheus_scrapes_both_parts_and_fills_the_dashboard(cluster, release,
         for target in prometheus.api("targets")["activeTargets"]:
             url = urlsplit(target["scrapeUrl"])
             checked = promtool("check", "metrics", stdin=fetch(url.hostname, url.port, url.path))
-            assert checked.returncode == 0, checked.stderr
+            # Its advice on naming cannot be taken for a name that is HAMi's.
+            remarks = (checked.stdout + checked.stderr).splitlines()
+            assert [each for each in remarks if not each.startswith("hami_gpu_shared_count ")] == []
 
 
 def test_kubectl_aliquot_shows_use_and_explains_a_wait(cluster, space, scene):
