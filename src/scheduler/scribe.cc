@@ -69,8 +69,8 @@ bool Scribe::WriteLabel(const std::stop_token& stop) {
   const Value labels = Value::Map({{kube::kAssignedNodeKey, Value::String(placed.node)}});
   const Value metadata = Value::Map({{"uid", Value::String(placed.pod.uid)}, {"labels", labels}});
   try {
-    client_.MergePatch(PathOf(placed.pod),
-                       Value::Map({{"metadata", metadata}}), {.idempotent = true, .stop = stop});
+    client_.MergePatch(PathOf(placed.pod), Value::Map({{"metadata", metadata}}),
+                       {.idempotent = true, .stop = stop});
   } catch (const api::Error& error) {
     const bool refused = error.status() / 100 == 4 && error.status() != 429;
     if (!refused) return false;

@@ -7,7 +7,6 @@ import subprocess
 import tempfile
 
 import yaml
-
 from harness import ROOT
 from harness.kubernetes import START_TIMEOUT, tool
 

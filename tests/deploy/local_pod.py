@@ -53,7 +53,9 @@ class LocalContainer:
     def start(self, *more_flags):
         name = Path(self.spec["command"][0]).name
         program = tool(name) if name == "kube-scheduler" else BUILD.folder / "bin" / name
-        flags = [self._local_ports(one).replace("=/", f"={self.root}/") for one in self.spec["args"]]
+        flags = [
+            self._local_ports(one).replace("=/", f"={self.root}/") for one in self.spec["args"]
+        ]
         fields = {"metadata.name": name, "metadata.namespace": NAMESPACE, "spec.nodeName": "a"}
         env = {
             one["name"]: one.get("value") or fields[one["valueFrom"]["fieldRef"]["fieldPath"]]

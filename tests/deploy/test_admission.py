@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from deploy.chart import NAMESPACE
 from deploy.release import ALLOCATED, PODS, asking, installed, refusal
 from harness import ROOT, wait_until
@@ -148,7 +147,11 @@ WEBHOOKS = "admissionregistration.k8s.io/mutatingwebhookconfigurations"
         ("scheduler", "watch resourcequotas", "patch resourcequotas"),
         ("scheduler", "create pods:binding", "create pods:exec"),
         ("scheduler", f"patch {WEBHOOKS} - aliquot-webhook", f"patch {WEBHOOKS} - hami-webhook"),
-        ("scheduler", f"get secrets {NAMESPACE} aliquot-scheduler-tls", f"list secrets {NAMESPACE}"),
+        (
+            "scheduler",
+            f"get secrets {NAMESPACE} aliquot-scheduler-tls",
+            f"list secrets {NAMESPACE}",
+        ),
         (
             "scheduler",
             f"update coordination.k8s.io/leases {NAMESPACE} aliquot-scheduler",

@@ -1,7 +1,6 @@
 """The chart's guards while HAMi serves other nodes, with our webhook down."""
 
 import pytest
-
 from deploy.chart import NAMESPACE
 from deploy.release import PODS, asking, installed, refusal
 from harness import wait_until

@@ -8,7 +8,6 @@ import subprocess
 import tarfile
 
 import pytest
-
 from harness import BUILD, ROOT
 
 

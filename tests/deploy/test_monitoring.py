@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-
 from deploy.chart import CHART, PROMTOOL, dashboard_queries, render
 
 ALERTS = CHART / "files/alerts.yaml"

@@ -6,7 +6,6 @@ import re
 import shutil
 
 import pytest
-
 from deploy.chart import CHART, render
 from deploy.local_pod import LocalContainer, new_ports
 from deploy.release import ALLOCATED, PODS, asking, installed

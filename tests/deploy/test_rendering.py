@@ -5,7 +5,6 @@ import re
 
 import pytest
 import yaml
-
 from deploy.chart import CHART, helm, leaves, render, template
 from harness import ROOT
 
@@ -155,7 +154,9 @@ def test_hamis_values_reach_the_programs():
 
 
 def test_a_replaced_device_config_renames_the_resources_everywhere():
-    rendering = render({"device-config.content": "nvidia:\n  resourceCountName: example.com/vgpu\n"})
+    rendering = render(
+        {"device-config.content": "nvidia:\n  resourceCountName: example.com/vgpu\n"}
+    )
     (extender,) = kube_scheduler_config(rendering)["extenders"]
     assert extender["managedResources"][0]["name"] == "example.com/vgpu"
     for webhook in rendering.one("MutatingWebhookConfiguration")["webhooks"]:

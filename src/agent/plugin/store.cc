@@ -48,8 +48,8 @@ bool ProvideFolder(const Record& record) {
   return true;
 }
 
-// A runtime makes an empty folder for each missing mount of a container, as when it starts one whose
-// pod was deleted by force a moment before.
+// A runtime makes an empty folder for each missing mount of a container, as when it starts one
+// whose pod was deleted by force a moment before.
 void RemoveEmptyMounts(const std::string& runtime) {
   tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
     const Folder folder(Path(runtime), name);

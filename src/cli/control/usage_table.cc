@@ -54,8 +54,8 @@ Cells SliceCells(const TenantUse& tenant, const SliceUse& slice) {
 
 std::string TenantTable(const Usage& usage) {
   if (usage.tenants.empty()) return "No tenants.\n";
-  std::vector<Cells> rows = {{"TENANT", "OWNER", "GPU", "MEMORY", "COMPUTE", "WAIT", "POLICY", "PRIO",
-                            "STATE", "PROCS", "IDENTITY"}};
+  std::vector<Cells> rows = {{"TENANT", "OWNER", "GPU", "MEMORY", "COMPUTE", "WAIT", "POLICY",
+                              "PRIO", "STATE", "PROCS", "IDENTITY"}};
   for (const TenantUse& tenant : usage.tenants) {
     for (const SliceUse& slice : tenant.slices) rows.push_back(SliceCells(tenant, slice));
     if (tenant.slices.empty()) {

@@ -31,7 +31,8 @@ bool MayBeDone(const Exchange& exchange) {
 }
 
 bool WorthRepeating(const Exchange& exchange, bool harmless) {
-  if (exchange.failure == Failure::kTooLarge || exchange.failure == Failure::kCredentials) return false;
+  if (exchange.failure == Failure::kTooLarge || exchange.failure == Failure::kCredentials)
+    return false;
   if (MayBeDone(exchange)) return harmless;
   return !exchange.sent || exchange.status == 401 || exchange.status == 429;
 }
@@ -136,7 +137,8 @@ class Client::Session {
       return {Failure::kCredentials, error.what()};
     }
     Exchange exchange = transport_.Perform(request, *secrets, deadline, stop, receiver);
-    if (exchange.status == 401 || exchange.failure == Failure::kCredentials) credentials_.Doubt(secrets);
+    if (exchange.status == 401 || exchange.failure == Failure::kCredentials)
+      credentials_.Doubt(secrets);
     return exchange;
   }
 
@@ -158,7 +160,9 @@ std::string Client::Send(const Request& request, const Call& call) {
   return session_->Run(request, call);
 }
 
-Value Client::Get(const Path& object, const Call& call) { return Ask(*this, {"GET", object}, call); }
+Value Client::Get(const Path& object, const Call& call) {
+  return Ask(*this, {"GET", object}, call);
+}
 
 std::optional<Value> Client::Find(const Path& object, const Call& call) {
   try {

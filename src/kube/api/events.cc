@@ -58,21 +58,21 @@ Value Encode(const Series& series, const EventOptions& options) {
   const Event& event = series.event;
   const auto text = Value::String;
   std::vector<Member> members = Tally(series);
-  members.insert(
-      members.end(),
-      {{"metadata", Value::Map({{"name", text(series.name)}})},
-       {"involvedObject", Value::Map({{"apiVersion", text("v1")},
-                                      {"kind", text(event.kind)},
-                                      {"namespace", text(event.in_namespace)},
-                                      {"name", text(event.name)},
-                                      {"uid", text(event.uid)}})},
-       {"type", text(event.warning ? "Warning" : "Normal")},
-       {"reason", text(event.reason)},
-       {"message", text(event.message)},
-       {"source", Value::Map({{"component", text(options.component)}, {"host", text(options.host)}})},
-       {"reportingComponent", text(options.component)},
-       {"reportingInstance", text(options.host)},
-       {"firstTimestamp", text(FormatTimestamp(series.first))}});
+  members.insert(members.end(),
+                 {{"metadata", Value::Map({{"name", text(series.name)}})},
+                  {"involvedObject", Value::Map({{"apiVersion", text("v1")},
+                                                 {"kind", text(event.kind)},
+                                                 {"namespace", text(event.in_namespace)},
+                                                 {"name", text(event.name)},
+                                                 {"uid", text(event.uid)}})},
+                  {"type", text(event.warning ? "Warning" : "Normal")},
+                  {"reason", text(event.reason)},
+                  {"message", text(event.message)},
+                  {"source", Value::Map({{"component", text(options.component)},
+                                         {"host", text(options.host)}})},
+                  {"reportingComponent", text(options.component)},
+                  {"reportingInstance", text(options.host)},
+                  {"firstTimestamp", text(FormatTimestamp(series.first))}});
   return Value::Map(std::move(members));
 }
 
@@ -98,7 +98,8 @@ class EventRecorder::Writer {
     }
     if (found == entries_.end()) {
       std::string name = NewName(event);
-      found = entries_.emplace(std::move(key), Entry{{std::move(event), std::move(name), now}}).first;
+      found =
+          entries_.emplace(std::move(key), Entry{{std::move(event), std::move(name), now}}).first;
     }
     Entry& entry = found->second;
     ++entry.series.count;

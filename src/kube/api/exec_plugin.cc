@@ -113,7 +113,8 @@ class Run {
       }
     }
     pid_ = 0;
-    if (WIFSIGNALED(status)) throw ConfigError("died of signal " + std::to_string(WTERMSIG(status)));
+    if (WIFSIGNALED(status))
+      throw ConfigError("died of signal " + std::to_string(WTERMSIG(status)));
     if (status != 0) throw ConfigError("exited with status " + std::to_string(WEXITSTATUS(status)));
     std::string text(Printed(), '\0');
     if (pread(output_, text.data(), text.size(), 0) < 0) text.clear();

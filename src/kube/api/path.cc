@@ -55,7 +55,8 @@ Path Path::operator/(std::string_view segment) const {
 
 Path Path::With(std::string_view name, std::string_view value) const {
   Path path = *this;
-  if (!value.empty()) path.query_ += (query_.empty() ? "" : "&") + Escape(name) + "=" + Escape(value);
+  if (!value.empty())
+    path.query_ += (query_.empty() ? "" : "&") + Escape(name) + "=" + Escape(value);
   return path;
 }
 

@@ -13,7 +13,8 @@ std::string FormatTimestamp(system_clock::time_point time) {
   const std::time_t seconds = system_clock::to_time_t(time);
   std::tm parts{};
   std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts))};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts))};
 }
 
 std::optional<system_clock::time_point> ParseTimestamp(const std::string& text) {

@@ -61,7 +61,8 @@ struct Transfer {
 
   static size_t OnBody(char* bytes, size_t, size_t size, void* data) {
     auto& self = *static_cast<Transfer*>(data);
-    if (self.streaming) return self.Hand([&] { self.receiver->received({bytes, size}); }) ? size : 0;
+    if (self.streaming)
+      return self.Hand([&] { self.receiver->received({bytes, size}); }) ? size : 0;
     if (self.exchange.body.size() + size > kMaxAnswerBytes) {
       self.Fail(Failure::kTooLarge,
                 "the answer is larger than " + std::to_string(kMaxAnswerBytes >> 20U) + " MiB");
@@ -210,7 +211,8 @@ class Transport::Connection {
     if (code == CURLE_OK) return;
     std::string cause = error_[0] != '\0' ? error_.data() : curl_easy_strerror(code);
     if (code == CURLE_ABORTED_BY_CALLBACK) cause = "the connection closed before the answer";
-    transfer.Fail(IsAboutCertificates(code) ? Failure::kCredentials : Failure::kNetwork, std::move(cause));
+    transfer.Fail(IsAboutCertificates(code) ? Failure::kCredentials : Failure::kNetwork,
+                  std::move(cause));
   }
 
   std::array<char, CURL_ERROR_SIZE> error_{};

@@ -33,7 +33,8 @@ std::chrono::milliseconds Backoff::Next() {
 }
 
 RateLimiter::RateLimiter(double per_second, int burst)
-    : interval_(Interval(per_second)), allowance_(interval_ * (std::clamp(burst, 1, 1 << 20) - 1)) {}
+    : interval_(Interval(per_second)),
+      allowance_(interval_ * (std::clamp(burst, 1, 1 << 20) - 1)) {}
 
 std::optional<RateLimiter::Time> RateLimiter::Reserve(Time now, Time deadline) {
   const std::lock_guard lock(mutex_);

@@ -215,7 +215,8 @@ class Watcher::Loop {
     }
     if (!options_.log || !notable) return;
     if (problem.empty()) {
-      if (std::exchange(complained_, std::nullopt)) options_.log("watching " + Subject() + " again");
+      if (std::exchange(complained_, std::nullopt))
+        options_.log("watching " + Subject() + " again");
     } else if (!complained_ || Clock::now() > *complained_ + 1min) {
       complained_ = Clock::now();
       options_.log(problem);

@@ -7,9 +7,10 @@ from urllib.parse import urlencode
 
 from cluster.rig.cluster import PATIENCE
 from cluster.rig.release import NAME, NAMESPACE
-from deploy import chart
 from harness import Process, wait_until
 from harness.kubernetes import free_ports
+
+from deploy import chart
 
 
 def fetch(host, port, path):

@@ -1,5 +1,4 @@
 import pytest
-
 from harness.api_client import FaultyServer, Probe
 
 

@@ -72,7 +72,8 @@ class Probe {
     client_ = std::make_unique<Client>(
         account.empty() ? LoadConfig(command["kubeconfig"].Text(), command["context"].Text())
                         : LoadInClusterConfig(account),
-        ClientOptions{.qps = 1.0 * Number(command["qps"], 0), .burst = Number(command["burst"], 1)});
+        ClientOptions{.qps = 1.0 * Number(command["qps"], 0),
+                      .burst = Number(command["burst"], 1)});
     return kText(client_->config().default_namespace);
   }
 
@@ -103,18 +104,20 @@ class Probe {
   Value Watch(const Field& command) {
     const auto changed = [](const ObjectId& id, const Value& object) {
       if (id.name == "poison") throw std::runtime_error("cannot digest it");
-      News("changed", id.name,
-           Value::List({kText(id.uid), kText(Field(object)["metadata"]["resourceVersion"].Text())}));
+      News(
+          "changed", id.name,
+          Value::List({kText(id.uid), kText(Field(object)["metadata"]["resourceVersion"].Text())}));
     };
-    WatchHandler handler{changed, [](const ObjectId& id) { News("removed", id.name, kText(id.uid)); },
+    WatchHandler handler{changed,
+                         [](const ObjectId& id) { News("removed", id.name, kText(id.uid)); },
                          [] { News("listed"); }};
     if (command["quiet"].Boolean()) handler.changed = {};
-    watcher_ = std::make_unique<Watcher>(
-        *client_, Path::Raw(command["path"].Text()), handler,
-        WatchOptions{{command["labels"].Text()},
-                     Number(command["page_size"], 500),
-                     std::chrono::seconds(Number(command["renewal"], 60)),
-                     LogLine});
+    watcher_ =
+        std::make_unique<Watcher>(*client_, Path::Raw(command["path"].Text()), handler,
+                                  WatchOptions{{command["labels"].Text()},
+                                               Number(command["page_size"], 500),
+                                               std::chrono::seconds(Number(command["renewal"], 60)),
+                                               LogLine});
     return {};
   }
 
@@ -128,8 +131,9 @@ class Probe {
   Value Record(const Field& command) {
     if (!recorder_) {
       recorder_ = std::make_unique<EventRecorder>(
-          *client_, EventOptions{"probe", "here", static_cast<size_t>(Number(command["capacity"], 99)),
-                                 Duration(Number(command["interval_ms"], 3'600'000)), LogLine});
+          *client_,
+          EventOptions{"probe", "here", static_cast<size_t>(Number(command["capacity"], 99)),
+                       Duration(Number(command["interval_ms"], 3'600'000)), LogLine});
     }
     const std::string in_namespace = command["namespace"].Text();
     recorder_->Record({in_namespace.empty() ? "Node" : "Pod", in_namespace, command["name"].Text(),

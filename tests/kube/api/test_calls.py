@@ -3,7 +3,6 @@
 import time
 
 import pytest
-
 from harness import wait_until
 from harness.api_client import ClientError, answer, hang_up, stay_silent
 from harness.kubernetes import free_ports, pod

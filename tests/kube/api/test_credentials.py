@@ -6,7 +6,6 @@ import shutil
 import subprocess
 
 import pytest
-
 from harness.api_client import ClientError
 from harness.kubernetes import free_ports
 
@@ -56,7 +55,9 @@ def plugin(tmp_path):
 
     def write(script, **settings):
         path = tmp_path / "plugin"
-        path.write_text(f'#!/bin/sh\ncd {tmp_path}\necho "$KUBERNETES_EXEC_INFO" >>runs\n{script}\n')
+        path.write_text(
+            f'#!/bin/sh\ncd {tmp_path}\necho "$KUBERNETES_EXEC_INFO" >>runs\n{script}\n'
+        )
         path.chmod(0o755)
         return {"exec": {"apiVersion": PLUGIN_API, "command": "./plugin", **settings}}
 

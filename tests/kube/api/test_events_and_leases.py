@@ -1,5 +1,4 @@
 import pytest
-
 from harness import wait_until
 from harness.api_client import answer
 

@@ -190,7 +190,9 @@ def test_20000_pods_are_listed_a_page_at_a_time(victim, faulty, api_server, pods
         first = int(exchange.query.get("continue", 0))
         end = first + int(exchange.query["limit"])
         items = ",".join(text.replace("the-name", f"p{i}") for i in range(first, end))
-        metadata = json.dumps({"resourceVersion": "1", "continue": str(end) if end < 20_000 else ""})
+        metadata = json.dumps(
+            {"resourceVersion": "1", "continue": str(end) if end < 20_000 else ""}
+        )
         return answer(body=f'{{"metadata":{metadata},"items":[{items}]}}'.encode())(exchange)
 
     faulty.otherwise = serve
