@@ -3,7 +3,7 @@
 PYTHON ?= /usr/bin/python3
 GPU_PYTHON ?= python3
 
-.PHONY: build demo test test-gpu test-programs e2e bench bench-programs lint clean
+.PHONY: build demo test test-gpu test-programs e2e bench bench-cluster bench-programs lint clean
 
 build:
 	@scripts/setup.sh build
@@ -35,6 +35,13 @@ bench-programs: build
 	@scripts/setup.sh test
 	@cmake --preset default --log-level=NOTICE >/dev/null
 	@cmake --build --preset default --target benchmarks
+
+# These need no card, but root and a quiet machine.
+bench-cluster: bench-programs
+	build/tests/bin/placement
+	$(PYTHON) bench/extender_latency.py
+	$(PYTHON) bench/extender_throughput.py
+	$(PYTHON) bench/monitor.py
 
 # All but the first two need a card that nothing else uses. Each script's --help tells how to narrow it.
 bench: bench-programs

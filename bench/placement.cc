@@ -84,7 +84,7 @@ class Rig {
     cluster.SetNode(names.back(), std::move(inventory));
   }
 
-  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random_{1};
   int64_t pods_ = 0;
 };
 

@@ -127,10 +127,12 @@ bool IsPciAddressOf(unsigned card, const char* text) {
   unsigned domain = 0;
   unsigned bus = 0;
   unsigned device = 0;
+  // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the count is checked.
   if (sscanf(text, "%x:%x:%x", &domain, &bus, &device) != 3) {
     domain = 0;
     if (sscanf(text, "%x:%x", &bus, &device) != 2) return false;
   }
+  // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
   return domain == 0 && bus == CardPciBus(card) && device == 0;
 }
 

@@ -208,7 +208,7 @@ TEST(Property, TheClusterAgreesWithTheNaiveReference) {
 }
 
 TEST(Cluster, FindsEachOfManyNodesThatComeAndGo) {
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random(1);
   std::vector<std::string> names(120);
   for (size_t node = 0; node < names.size(); ++node) names[node] = "node-" + std::to_string(node);
   Pod pod;

@@ -71,7 +71,9 @@ class Child : public Channel {
  public:
   explicit Child(const std::function<void(const Channel& test)>& body) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0 || (pid_ = fork()) < 0) std::abort();
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0) std::abort();
+    pid_ = fork();
+    if (pid_ < 0) std::abort();
     const bool in_child = pid_ == 0;
     socket_ = tenant::Fd(ends[in_child ? 1 : 0]);
     close(ends[in_child ? 0 : 1]);

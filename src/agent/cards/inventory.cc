@@ -141,7 +141,8 @@ Snapshot Inventory::Describe(const std::string& waiting_for, Nanos now) const {
     card.offer.healthy = card.fault.empty();
     card.unmanaged_mib = std::min(known.unmanaged.mib(), card.memory_mib);
   }
-  std::ranges::stable_sort(snapshot.cards, {}, [](const Card& card) { return card.offer.index; });
+  std::ranges::sort(snapshot.cards, {},
+                    [](const Card& card) { return std::tie(card.offer.index, card.offer.uuid); });
   ScoreLinks(survey_.wiring, snapshot);
   return snapshot;
 }

@@ -103,9 +103,9 @@ CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs* /*argument
     const Target target = FindTarget(pid);
     Require(target.slot.phase == Phase::kCheckpointed, CUDA_ERROR_ILLEGAL_STATE);
     Require(!target.slot.restore_failed, CUDA_ERROR_UNKNOWN);
-    std::vector<uint64_t> bytes;
-    for (unsigned card = 0; card < target.machine.settings().cards; ++card) {
-      bytes.push_back(target.machine.card(card).holdings[SlotOf(target.id)].listed);
+    std::vector<uint64_t> bytes(target.machine.settings().cards);
+    for (unsigned card = 0; card < bytes.size(); ++card) {
+      bytes[card] = target.machine.card(card).holdings[SlotOf(target.id)].listed;
     }
     const bool fits = target.machine.Admit(target.caller, bytes, [&] {
       Phase checkpointed = Phase::kCheckpointed;

@@ -59,7 +59,8 @@ void ReleasePrimary(Process& process, const std::shared_ptr<Context>& primary) {
   Require(primary->references != 0, CUDA_ERROR_INVALID_CONTEXT);
   if (primary->references == 1) process.Synchronize(AllWork(*primary));
   // Another thread may have retained or released it during that wait.
-  if (primary->references != 0 && --primary->references == 0) Deactivate(process, primary);
+  if (primary->references == 0) return;
+  if (--primary->references == 0) Deactivate(process, primary);
 }
 
 void SetLimit(ContextMemory& memory, CUlimit limit, uint64_t bytes) {

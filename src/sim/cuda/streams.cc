@@ -78,6 +78,7 @@ std::vector<TaskPtr> Predecessors(const Stream& stream) {
 
 std::vector<TaskPtr> AllWork(const Context& context) {
   std::vector<TaskPtr> tasks;
+  tasks.reserve(context.streams.size());
   for (const auto& stream : context.streams) tasks.push_back(stream->last());
   return tasks;
 }

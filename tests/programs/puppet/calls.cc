@@ -35,6 +35,7 @@ unsigned Invoke(Result (*function)(Parameters...), std::span<const uint64_t> num
   {#name, [](std::span<const uint64_t> numbers) { return Invoke(name, numbers); }},
 
 // Never destroyed, since a loop may still use it during exit.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const auto& kFunctions = *new std::map<std::string_view, unsigned (*)(std::span<const uint64_t>)>{
     PUPPET_CUDA_FUNCTIONS(PUPPET_ENTRY) PUPPET_NVML_FUNCTIONS(PUPPET_ENTRY)
         PUPPET_ENTRY(aliquotSimPeakMemory, )};

@@ -37,9 +37,11 @@ Reply Echo(Words words) {
 using Table = std::map<std::string, Reply (*)(Words)>;
 
 // These take the rest of the line, with any ";" in it.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const Table& kWrappers =
     *new Table{{"at", AtMoment}, {"threads", Threads}, {"loop", Loop}, {"crowd", Crowd}};
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const Table& kCommands =
     *new Table{{"launch", Launch},     {"churn", Churn}, {"processes", Processes},
                {"repeat", Repeat},     {"stop", Stop},   {"close_descriptors", CloseDescriptors},

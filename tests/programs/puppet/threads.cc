@@ -24,6 +24,7 @@ struct RunningLoop {
 };
 
 // Never destroyed: a program may exit while its threads are at work.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 auto& loops = *new std::vector<RunningLoop*>;
 
 CUcontext CurrentContext() {
