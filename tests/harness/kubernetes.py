@@ -16,6 +16,7 @@ import socket
 import ssl
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 from harness.build import ROOT
@@ -203,14 +204,18 @@ class ApiServer(ApiClient):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    def connect(self):
+        return http.client.HTTPSConnection(
+            "127.0.0.1", self.port, timeout=TIMEOUT, context=self._tls
+        )
+
     def _connection(self):
-        """One for each thread and run of the server."""
-        if getattr(self._local, "server", None) is not self._server:
-            self._local.server = self._server
-            self._local.connection = http.client.HTTPSConnection(
-                "127.0.0.1", self.port, timeout=TIMEOUT, context=self._tls
-            )
-        return self._local.connection
+        """One for each thread and run of the server, which closes one that is idle for 90 s."""
+        local = self._local
+        if time.monotonic() > getattr(local, "good_until", 0) or local.server is not self._server:
+            local.server, local.connection = self._server, self.connect()
+        local.good_until = time.monotonic() + 30
+        return local.connection
 
     def _is_ready(self):
         for process in (self._etcd, self._server):

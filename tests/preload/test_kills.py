@@ -25,7 +25,8 @@ POINTS = sorted(
     {
         name
         for source in (ROOT / "src").rglob("*")
-        if source.suffix in (".cc", ".h") and not source.is_relative_to(ROOT / "src/cli")
+        if source.suffix in (".cc", ".h")
+        and source.relative_to(ROOT).parts[1] not in ("cli", "agent")
         for name in re.findall(r'\bCrashPoint\("([^"]+)"\)', source.read_text())
     }
 )

@@ -38,7 +38,7 @@ class Cluster(ApiServer):
             "K8S_NODES": str(len(NODES)),
             "PATH": f"{BUILD.aliquot.parent}:{os.environ['PATH']}",
         }
-        self._holder = None
+        self._holder = self._server = None
         self._local = threading.local()
 
     def __enter__(self):
@@ -114,13 +114,6 @@ class Cluster(ApiServer):
     def connect(self, timeout=PATIENCE):
         trust = ssl.create_default_context(cafile=self.certificate)
         return http.client.HTTPSConnection(CONTROL_ADDRESS, 6443, timeout=timeout, context=trust)
-
-    def _connection(self):
-        """The API server closes one that has been idle for 90 s."""
-        if time.monotonic() > getattr(self._local, "good_until", 0):
-            self._local.connection = self.connect()
-        self._local.good_until = time.monotonic() + 30
-        return self._local.connection
 
     def _first_pid(self, part):
         return int((self.folder / f"{part}.pid").read_text())
