@@ -44,7 +44,7 @@ def test_two_cards_are_each_limited_and_a_plain_pod_sees_none(space):
         assert_held_to(puppet.open(device), 3000)
     assert {card_of(puppet, 0), card_of(puppet, 1)} == set(pair.cards())
     assert plain.object["spec"]["schedulerName"] == "default-scheduler"
-    assert plain.shell("echo $NVIDIA_VISIBLE_DEVICES; ls /etc/ld.so.preload 2>&-") == "none"
+    assert plain.shell("echo $NVIDIA_VISIBLE_DEVICES; ls /etc/ld.so.preload 2>&-") == "void"
 
 
 def test_init_containers_and_sidecars_get_their_own_grants(space):
@@ -64,7 +64,7 @@ def test_init_containers_and_sidecars_get_their_own_grants(space):
     job.shell("kill 1", port=PORT + 2)
     assert_held_to(job.wait_running().puppet().open(), 12000)
     assert_held_to(helper, 2000)
-    assert job.shell("echo $NVIDIA_VISIBLE_DEVICES", port=PORT + 3) == "none"
+    assert job.shell("echo $NVIDIA_VISIBLE_DEVICES", port=PORT + 3) == "void"
     assert_has_own_grant(neighbour.wait_running(), 10000)
 
     # The sidecar still counts: without it this would fit on the other card.

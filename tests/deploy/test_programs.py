@@ -147,7 +147,7 @@ def test_pods_are_admitted_and_bound_under_both_names(release, api_server, ports
 
             assert wait_until(labelled)["annotations"][ALLOCATED] == "GPU-gpu,NVIDIA,4096,0:;"
 
-        hidden = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "none"}]
+        hidden = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
         assert api_server.create(PODS, pod("plain"))["spec"]["containers"][0]["env"] == hidden
         debug = {"spec": {"ephemeralContainers": [{"name": "debug", "image": "none"}]}}
         debugged = api_server.patch(f"{PODS}/hami-scheduler/ephemeralcontainers", debug)

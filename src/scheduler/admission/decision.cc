@@ -60,10 +60,11 @@ bool MayHideCards(const placement::Pod& pod, const Options& options) {
          std::ranges::count(options.infrastructure_namespaces, pod.name_space) == 0;
 }
 
-// A privileged container has every device whatever its variables say.
+// A privileged container has every device whatever its variables say. With "none", NVIDIA's runtime
+// would still add the driver, and so fail the container on a node whose driver is down.
 void HideCards(const Written& container, Patch& patch) {
   if (container.field["securityContext"]["privileged"].Boolean()) return;
-  patch.SetVariables(container, {{kVisibleDevices, "none"}});
+  patch.SetVariables(container, {{kVisibleDevices, "void"}});
 }
 
 void AddDefaults(const placement::Container& container, const Written& written,

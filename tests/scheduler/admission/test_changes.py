@@ -5,7 +5,7 @@ from harness.bookings import container
 from scheduler.admission.webhook import Webhook, env_of, limits_of, pod
 
 OURS = "aliquot-scheduler"
-HIDDEN = ["NVIDIA_VISIBLE_DEVICES=none"]
+HIDDEN = ["NVIDIA_VISIBLE_DEVICES=void"]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_each_kind_of_container_is_treated_by_itself(webhook):
 )
 def test_a_container_that_asks_for_no_card_sees_none(webhook, main):
     spec = webhook.admit(main)
-    assert spec["containers"][0]["env"] == [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "none"}]
+    assert spec["containers"][0]["env"] == [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
     assert spec["schedulerName"] == "default-scheduler"
 
 
