@@ -90,7 +90,7 @@ scheduler:
     failurePolicy: Fail # For GPU pods. Other pods are never refused for want of the webhook.
     whitelistNamespaces: []
     manageNamespaceSelector: true # Turn off where the platform rewrites it, as AKS does.
-    podOptOut: true
+    podOptOut: false
     annotations: {}
     caBundle: ""
     customURL:

@@ -5,6 +5,7 @@ from cluster.rig.audit import BOOKING
 from cluster.rig.manifests import container, gpu_pod, plain_pod, pod
 from cluster.rig.pods import Witness, assert_has_own_grant
 from cluster.rig.release import SCHEDULER_NAME
+from harness import wait_until
 from harness.kubernetes import ApiError
 
 pytestmark = pytest.mark.usefixtures("release")
@@ -33,10 +34,13 @@ def test_an_owner_cannot_forge_a_booking(cluster, space, owner):
     waiting = space.create(gpu_pod("waiting", 1000, node="nowhere"))
     forged = {BOOKING: f"{tenant.cards()[0]},NVIDIA,20000,0:;"}
     pods = f"{space.path}/pods"
-    bypass = gpu_pod("new", 1000, annotations=forged, labels=SKIP_WEBHOOK, nodeName=tenant.node)
+    bypass = gpu_pod("new", 1000, annotations=forged, nodeName=tenant.node)
     binding = {"metadata": {"name": "waiting", "annotations": forged}, "target": {"name": "node1"}}
 
     cluster.patch(tenant.path, {"metadata": {"annotations": {"note": "mine"}}}, token=owner)
+    cluster.patch(space.path, {"metadata": {"labels": SKIP_WEBHOOK}})
+    unchanged = gpu_pod("probe", 1000, nodeName=tenant.node)
+    wait_until(lambda: not space.refusal(unchanged), "the namespace to skip the webhook")
     for write, path, body in (
         (cluster.create, pods, bypass),
         (cluster.patch, tenant.path, {"metadata": {"annotations": forged}}),
@@ -50,10 +54,15 @@ def test_an_owner_cannot_forge_a_booking(cluster, space, owner):
     assert_has_own_grant(tenant, 1000)
 
 
-def test_an_owner_cannot_switch_the_limit_off(release, space):
+def test_an_owner_cannot_switch_the_limit_off(cluster, space):
     loose = container(memory=1000, env=[{"name": "CUDA_DISABLE_CONTROL", "value": "true"}])
     assert "CUDA_DISABLE_CONTROL" in space.refusal(pod("loose", loose))
-    unseen = space.create(pod("loose", loose, labels=SKIP_WEBHOOK, schedulerName=SCHEDULER_NAME))
+    labelled = pod("loose", loose, labels=SKIP_WEBHOOK, schedulerName=SCHEDULER_NAME)
+    assert "CUDA_DISABLE_CONTROL" in space.refusal(labelled)
+
+    cluster.patch(space.path, {"metadata": {"labels": SKIP_WEBHOOK}})
+    wait_until(lambda: not space.refusal(labelled), "the namespace to skip the webhook")
+    unseen = space.create(labelled)
     unseen.wait(lambda: "CUDA_DISABLE_CONTROL" in str(unseen.object["status"]), "to be refused")
     assert not unseen.node
 

@@ -60,8 +60,8 @@ def test_a_pod_without_containers_gets_the_usual_error(release):
     assert "spec.containers: Required" in release.try_pod({"metadata": {"name": "a"}, "spec": {}})
 
 
-def test_labels_and_the_whitelist_skip_the_webhook(release, api_server, namespace):
-    assert release.try_pod(asking(GPU, labels=IGNORE)) == ""
+def test_a_namespace_can_skip_the_webhook_but_no_pod_by_itself(release, api_server, namespace):
+    assert release.try_pod(asking(GPU, labels=IGNORE)) != ""
     assert release.try_pod(asking(GPU), "kube-public") == ""
     assert release.try_pod(asking(GPU), namespace) != ""
     api_server.patch(f"/api/v1/namespaces/{namespace}", {"metadata": {"labels": IGNORE}})

@@ -40,9 +40,9 @@ def test_nothing_fights_the_rendered_fields_or_the_schedulers(api_server):
         api_server.patch(WEBHOOKS, {"webhooks": webhooks}, token=token)
         api_server.patch(SECRET, {"data": {"ca.crt": bundle}}, token=token)
 
-        release.upgrade({"scheduler.admissionWebhook.podOptOut": False})
+        release.upgrade({"scheduler.admissionWebhook.podOptOut": True})
         opted_out = asking({"nvidia.com/gpu": 1}, labels={"hami.io/webhook": "ignore"})
-        wait_until(lambda: release.try_pod(opted_out), "the label to lose its effect")
+        wait_until(lambda: not release.try_pod(opted_out), "the label to take effect")
         release.helm("rollback", "aliquot")
 
         assert api_server.get(WEBHOOKS)["webhooks"] == webhooks

@@ -15,8 +15,7 @@ bool Names(const placement::Container& container, const std::string& resource) {
 }
 
 bool IsLeftAlone(const placement::Pod& pod, const Options& options) {
-  return placement::Lookup(pod.labels, "hami.io/webhook") == "ignore" ||
-         (options.beside_hami && !Claims(pod, options));
+  return options.beside_hami && !Claims(pod, options);
 }
 
 void CheckNoAssignment(const kube::Field& object) {
@@ -101,7 +100,9 @@ void SetVariables(const placement::Container& container, const Written& written,
 }
 
 void Adopt(const Subject& subject, const Options& options, Decision& decision) {
-  const placement::Pod& pod = subject.pod;
+  // Where the administrator lets this label skip the webhook, the API server does not call it.
+  placement::Pod pod = subject.pod;
+  pod.labels.erase("hami.io/webhook");
   const placement::Vendor& vendor = options.placement.vendor;
   const placement::Request request = placement::ReadRequest(pod, options.placement);
   decision.warnings = CheckSense(pod, request, vendor);
@@ -131,9 +132,15 @@ Decision DecideNewPod(const Subject& subject, const Options& options) {
   CheckNoAssignment(subject.object);
   if (IsLeftAlone(pod, options)) return decision;
   const bool ours = Claims(pod, options);
-  if (ours) Adopt(subject, options, decision);
-  if (!MayHideCards(pod, options)) return decision;
   const placement::Vendor& vendor = options.placement.vendor;
+  const auto has_count = [&](const auto& each) { return AmountOf(each, vendor.count_resource) > 0; };
+  if (ours) {
+    Adopt(subject, options, decision);
+  } else if (std::ranges::any_of(pod.containers, has_count)) {
+    decision.warnings.push_back("spec.schedulerName: Aliquot's nodes refuse a pod with " +
+                                vendor.count_resource + " that another scheduler has placed");
+  }
+  if (!MayHideCards(pod, options)) return decision;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     if (ours && placement::WantsCards(pod.containers[i], vendor)) continue;
     if (GetsCardsFromPlugin(pod.containers[i], vendor)) continue;

@@ -61,6 +61,10 @@ std::string Loosening(const std::string& name, const Setting& value, const Ask& 
     if (!KeepsPriority(value, ask)) return "make it more urgent than " + vendor.priority_resource;
   } else if (name == kGrantVariable) {
     if (value != "") return "replace its grant";
+  } else if (name == "LD_PRELOAD" && value) {
+    for (const char* driver : {"libcuda.so", "libnvidia-ml.so"}) {
+      if (value->find(driver) != std::string::npos) return "load the driver ahead of its limits";
+    }
   }
   return "";
 }
@@ -135,6 +139,11 @@ void CheckConfinement(const kube::Field& object, const Options& options) {
   CheckLimitsHold(subject, request, options);
   for (size_t i = 0; i < subject.containers.size(); ++i) {
     if (request.containers[i].cards == 0) continue;
+    const std::string& count = options.placement.vendor.count_resource;
+    if (!subject.pod.containers[i].limits.contains(count)) {
+      throw Refusal(subject.containers[i].Where(count),
+                    "must be among the limits, or the kubelet would start it with no grant");
+    }
     for (const kube::Field& variable : subject.containers[i].field["env"].Items()) {
       if (variable["name"].Text() != kVisibleDevices) continue;
       throw Refusal(subject.containers[i].Where(std::string("env ") + kVisibleDevices),

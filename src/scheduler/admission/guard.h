@@ -15,7 +15,7 @@ void CheckLimitsHold(const Subject& subject, const placement::Request& request,
                      const Options& options);
 
 // Throws a placement::Refusal that names the field, or kube::BadInput, if the Pod `object` takes
-// one of them. A label lets a pod skip the webhook, so the extender checks each GPU pod again.
+// one of them. A pod may have skipped the webhook, so the extender checks each GPU pod again.
 void CheckConfinement(const kube::Field& object, const Options& options);
 
 }  // namespace aliquot::admission

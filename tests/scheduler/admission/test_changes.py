@@ -122,6 +122,8 @@ def test_amounts_that_do_not_mean_what_they_say_get_a_warning(webhook):
 def test_another_scheduler_is_respected(webhook):
     spec = webhook.admit(container(gpu=1), schedulerName="volcano")
     assert (spec["schedulerName"], limits_of(spec), env_of(spec)) == ("volcano", {"gpu": "1"}, [])
+    (warning,) = webhook.response(pod(container(gpu=1), schedulerName="volcano"))["warnings"]
+    assert warning.startswith("spec.schedulerName: ")
 
 
 @pytest.mark.parametrize("name", ["default-scheduler", "hami-scheduler", OURS])
@@ -144,9 +146,12 @@ def test_without_a_name_of_our_own_pods_keep_theirs(api_server):
         assert (spec["schedulerName"], limits_of(spec)["gpu"]) == ("default-scheduler", "1")
 
 
-def test_a_label_opts_out(webhook):
-    manifest = pod(container(gpumem=100), container("other"), labels={"hami.io/webhook": "ignore"})
-    assert webhook.response(manifest) == {"uid": "7", "allowed": True}
+def test_only_the_webhooks_configuration_lets_a_label_opt_out(webhook):
+    labels = {"hami.io/webhook": "ignore"}
+    spec = webhook.admit(container(gpumem=100), container("other"), labels=labels)
+    assert (limits_of(spec)["gpu"], env_of(spec, 1)) == ("1", HIDDEN)
+    privileged = container(gpu=1, securityContext={"privileged": True})
+    assert "privileged" in webhook.refusal(privileged, labels=labels)
 
 
 def test_beside_hami_only_pods_for_our_pool_are_touched(api_server):

@@ -20,6 +20,7 @@ LOOSER = [
     ("GPU_CORE_UTILIZATION_POLICY", "DISABLE"),
     ("CUDA_TASK_PRIORITY", "0"),
     ("ALIQUOT_GRANT", "/mine"),
+    ("LD_PRELOAD", "libjemalloc.so:/usr/lib/libcuda.so.1"),
 ]
 
 
@@ -160,11 +161,15 @@ def test_mounts_above_and_beside_it_pass(webhook, path):
 
 
 def test_a_pod_that_skips_the_webhook_is_stopped_by_the_extender(webhook):
+    def error(main):
+        manifest = pod(main)
+        manifest["metadata"] |= {"namespace": "default", "uid": "7"}
+        return webhook.scheduler.filter(manifest, ["a"])["Error"]
+
     for name, value in (("CUDA_DISABLE_CONTROL", "true"), ("NVIDIA_VISIBLE_DEVICES", "all")):
-        manifest = pod(container(env={name: value}, **SLICE), labels={"hami.io/webhook": "ignore"})
-        stored = webhook.api.create(f"{webhook.pods}?dryRun=All", manifest)
-        error = webhook.scheduler.filter(stored, ["a"])["Error"]
-        assert error.startswith(f"env {name} in container main: ")
+        loose = container(env={name: value}, **SLICE | {"gpu": 1})
+        assert error(loose).startswith(f"env {name} in container main: ")
+    assert error(container(gpumem=100)).startswith("nvidia.com/gpu in container main: ")
 
 
 def test_an_administrator_can_allow_loosening_but_not_forging(api_server):
