@@ -135,7 +135,7 @@ devicePlugin:
   podResourcesPath: "" # Beside pluginPath.
   libPath: ""
   stateDir: /var/lib/aliquot
-  runtimeDir: /dev/shm/aliquot
+  runtimeDir: /run/aliquot/tenants # Not in /dev/shm, which pods with hostIPC can write.
   drainSeconds: 20
   extraArgs: []
   extraEnvs: []

@@ -13,7 +13,7 @@ from cluster.rig.webhook import webhook
 from harness import MiB, wait_until
 from harness.kubernetes import ApiError
 
-TENANTS = "/dev/shm/aliquot"
+TENANTS = "/run/aliquot/tenants"
 
 # A card takes two of these beside the witness, and never three. So 8 fit in the cluster.
 SIZES = [9000 + 16 * number for number in range(12)]
