@@ -1,5 +1,6 @@
 # For a cluster whose driver and container toolkit come from the NVIDIA GPU Operator. Turn the
 # Operator's own device plugin off (its devicePlugin.enabled=false): both would offer nvidia.com/gpu.
+# Turn its CDI mode off too (cdi.enabled=false), in which its runtime knows no card by UUID.
 devicePlugin:
   runtimeClassName: nvidia
   # Make this / if the driver is installed on the host (the Operator's driver.enabled=false).

@@ -112,6 +112,11 @@ scheduler:
   tolerations: []
   affinity: {}
   podAnnotations: {}
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
 
 devicePlugin:
   enabled: true
@@ -151,6 +156,7 @@ devicePlugin:
   priorityClassName: system-node-critical
   updateStrategy:
     type: RollingUpdate # With no maxSurge: a node has room for one agent.
+    rollingUpdate: {maxUnavailable: 10%}
   securityContext:
     privileged: true
     readOnlyRootFilesystem: true

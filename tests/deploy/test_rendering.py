@@ -67,6 +67,11 @@ def test_a_vendors_suffix_stays_out_of_the_image_tag(version, tag):
     assert image.endswith(f"/kube-scheduler:{tag}")
 
 
+def test_on_gke_a_quota_admits_the_critical_pods():
+    assert "system-node-critical]" in helm("template", CHART, "--kube-version=v1.31.1-gke.1").stdout
+    assert not render().all("ResourceQuota")
+
+
 def test_a_cluster_without_admission_policies_is_refused():
     assert "kubeVersion" in template({}, "--kube-version", "v1.29.9-eks-1").stderr
 

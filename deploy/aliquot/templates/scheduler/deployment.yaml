@@ -56,11 +56,7 @@ spec:
                 labelSelector:
                   matchLabels: {{- include "aliquot.selector" (list $ "scheduler") | nindent 20 }}
         {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ toJson $scheduler.podSecurityContext }}
       containers:
         - name: extender
           image: {{ include "aliquot.image" . | quote }}
@@ -118,8 +114,11 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 300
+          # The extender's: without it this one must give up the Lease. It ends by itself if it
+          # cannot renew that.
           livenessProbe:
-            httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
+            httpGet: {path: /healthz, port: 8443, scheme: HTTPS}
+            periodSeconds: 5
             timeoutSeconds: 5
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext: {{- include "aliquot.unprivileged" . | nindent 12 }}
