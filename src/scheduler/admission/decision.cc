@@ -133,7 +133,9 @@ Decision DecideNewPod(const Subject& subject, const Options& options) {
   if (IsLeftAlone(pod, options)) return decision;
   const bool ours = Claims(pod, options);
   const placement::Vendor& vendor = options.placement.vendor;
-  const auto has_count = [&](const auto& each) { return AmountOf(each, vendor.count_resource) > 0; };
+  const auto has_count = [&](const auto& each) {
+    return AmountOf(each, vendor.count_resource) > 0;
+  };
   if (ours) {
     Adopt(subject, options, decision);
   } else if (std::ranges::any_of(pod.containers, has_count)) {
