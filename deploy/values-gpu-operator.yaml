@@ -5,6 +5,8 @@ devicePlugin:
   runtimeClassName: nvidia
   # Make this / if the driver is installed on the host (the Operator's driver.enabled=false).
   nvidiaDriverRoot: /run/nvidia/driver
+  # For a deviceListStrategy that uses CDI.
+  nvidiaHookPath: /usr/local/nvidia/toolkit/nvidia-ctk
   passDeviceSpecsEnabled: true
   nvidiaNodeSelector:
     gpu: null

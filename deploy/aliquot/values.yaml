@@ -129,13 +129,21 @@ devicePlugin:
   disablecorelimit: false
   migStrategy: none
   deviceListStrategy: envvar
+  deviceIDStrategy: uuid
+  deviceDiscoveryStrategy: auto
   passDeviceSpecsEnabled: false
+  gdsEnabled: false
+  mofedEnabled: false
+  gdrcopyEnabled: false
   runtimeClassName: ""
   createRuntimeClass: false
   nodeConfiguration:
     config: ""
     externalConfigName: ""
   nvidiaDriverRoot: ""
+  nvidiaDevRoot: ""
+  nvidiaHookPath: "" # /usr/bin/nvidia-ctk.
+  cdiSpecDir: /var/run/cdi
   pluginPath: /var/lib/kubelet/device-plugins
   podResourcesPath: "" # Beside pluginPath.
   libPath: ""

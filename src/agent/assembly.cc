@@ -23,8 +23,10 @@ Assembly::Assembly(const AgentOptions& options) : options_(options) {
   std::function<std::string()> problem = [] { return std::string(); };
   if (options.with_broker) Add<Broker>(options.broker, metrics_);
   if (client_ && pods_ && cards_) {
-    const plugin::Node node = {options.plugin, *client_, *pods_, *cards_,
-                               simulation_ ? &*simulation_ : nullptr};
+    if (options.plugin.settings.uses_cdi()) cdi_.emplace(options.cdi);
+    const plugin::Node node = {
+        options.plugin,         *client_, *pods_, *cards_, simulation_ ? &*simulation_ : nullptr,
+        cdi_ ? &*cdi_ : nullptr};
     problem = std::bind_front(&plugin::Plugin::Problem, &Add<plugin::Plugin>(node, metrics_));
   }
   if (cards_ && options.monitor.wanted()) Add<monitor::Monitor>(options.monitor, *cards_, metrics_);

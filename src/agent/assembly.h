@@ -32,6 +32,7 @@ class Assembly {
   std::optional<kube::api::Client> client_;
   std::optional<plugin::NodePods> pods_;
   std::optional<cards::Watcher> cards_;
+  std::optional<cdi::SpecFiles> cdi_;
   std::vector<std::unique_ptr<Component>> components_;
 };
 

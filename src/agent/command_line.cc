@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
+#include "agent/cards/root.h"
 #include "agent/log.h"
 #include "agent/plugin/files.h"
 #include "kube/documents.h"
@@ -127,10 +128,10 @@ void AddHamiFlags(CLI::App& app, plugin::Options& plugin, Given& given) {
   group.Option("--config-file", sources.config_file, "PATH", "device-config.yaml");
   group.Option("--kubelet-socket", plugin.kubelet_socket, "PATH", "If not in its usual place");
   group.Option("--device-list-strategy", sources.device_list_strategies, "NAME,...",
-               "envvar or volume-mounts");
+               "envvar, volume-mounts, cdi-annotations or cdi-cri");
   group.Option("--device-id-strategy", sources.device_id_strategy, "NAME", "uuid or index");
   group.Option("--device-discovery-strategy", sources.device_discovery_strategy, "NAME",
-               "auto or nvml");
+               "auto, nvml or tegra");
   group.Option("--mig-strategy", sources.mig_strategy, "NAME", "none");
   group.Option("--nvidia-driver-root", given.driver_root, "PATH", "The driver's root on the host");
   group.Option("--driver-root-ctr-path,--container-driver-root", given.driver_root_inside, "PATH",
@@ -144,14 +145,25 @@ void AddHamiFlags(CLI::App& app, plugin::Options& plugin, Given& given) {
 
   Group hidden(app, "");
   for (const char* names :
-       {"-v,--v", "--cdi-annotation-prefix", "--nvidia-cdi-hook-path,--nvidia-ctk-path",
-        "--imex-channel-ids", "--device-split-count", "--device-memory-scaling",
+       {"-v,--v", "--imex-channel-ids", "--device-split-count", "--device-memory-scaling",
         "--device-cores-scaling", "--resource-name"}) {
     hidden.Ignored(names);
   }
   for (const char* names : {"--fail-on-init-error", "--imex-required", "--disable-core-limit"}) {
     hidden.Ignored(names, true);
   }
+}
+
+void AddCdiFlags(CLI::App& app, AgentOptions& options) {
+  Group hami(app, "CDI", true);
+  hami.Option("--nvidia-cdi-hook-path,--nvidia-ctk-path", options.cdi.hook, "PATH",
+              "nvidia-ctk or nvidia-cdi-hook on the host, or none");
+  hami.Option("--cdi-annotation-prefix", options.plugin.cdi_annotation_prefix, "PREFIX",
+              "For cdi-annotations");
+  Group own(app, "CDI");
+  own.Option("--cdi-spec-dir", options.cdi.spec_dir, "PATH", "Where the specs are written");
+  own.Option("--host-root", options.cdi.host_root_inside, "PATH",
+             "Where the agent sees the host's root");
 }
 
 // Last first, as CLI11 takes them. It would read the word after "--flag=" as that flag's value.
@@ -221,13 +233,42 @@ void CompletePlugin(Given& given, plugin::Options& plugin) {
   plugin.drain_timeout = ToNanos(given.drain_seconds);
 }
 
+void CompleteCdi(const Given& given, AgentOptions& options) {
+  const plugin::Options& plugin = options.plugin;
+  if (!options.simulate.empty()) {
+    throw std::runtime_error("--simulate: simulated cards have no device nodes for a CDI strategy");
+  }
+  if (!plugin.cdi_annotation_prefix.ends_with('/')) {
+    throw std::runtime_error("--cdi-annotation-prefix must end with a slash");
+  }
+  cdi::Options& cdi = options.cdi;
+  const std::string ctk_path = Variable("NVIDIA_CTK_PATH");
+  if (!ctk_path.empty() && cdi.hook == cdi::Options().hook) cdi.hook = ctk_path;
+  if (cdi.hook == "none") {
+    cdi.hook.clear();
+  } else if (!cdi.hook.starts_with('/')) {
+    throw std::runtime_error("--nvidia-cdi-hook-path must be an absolute path, or none");
+  }
+  if (!given.driver_root.empty()) cdi.driver_root = given.driver_root;
+  cdi.driver_root_inside = given.driver_root_inside;
+  cdi.dev_root = plugin.dev_root;
+  MakeAbsolute("--nvidia-driver-root", cdi.driver_root);
+  MakeAbsolute("--nvidia-dev-root", cdi.dev_root);
+  MakeAbsolute("--cdi-spec-dir", cdi.spec_dir);
+  MakeAbsolute("--host-root", cdi.host_root_inside);
+  cdi.gds = plugin.gds;
+  cdi.mofed = plugin.mofed;
+  cdi.gdrcopy = plugin.gdrcopy;
+}
+
 void Complete(Given& given, AgentOptions& options) {
   plugin::Options& plugin = options.plugin;
   MakeAbsolute("--runtime-dir", plugin.runtime_dir);
   MakeAbsolute("--kubelet-dir", plugin.kubelet_dir);
   MakeAbsolute("--state-dir", plugin.state_dir);
   MakeAbsolute("--hook-path", plugin.hook_path);
-  options.driver_roots = {given.driver_root_inside, given.driver_root};
+  options.driver_roots = {given.driver_root_inside,
+                          cards::Root(options.cdi.host_root_inside).Outside(given.driver_root)};
 
   monitor::MonitorOptions& monitor = options.monitor;
   monitor.metrics_address = given.metrics_address.value_or(options.with_plugin ? ":9394" : "");
@@ -242,6 +283,7 @@ void Complete(Given& given, AgentOptions& options) {
 
   if (!options.with_plugin) return;
   CompletePlugin(given, plugin);
+  if (plugin.settings.uses_cdi()) CompleteCdi(given, options);
   if (!options.with_broker) return;
   const fs::path socket = options.broker.socket_path;
   const fs::path expected = fs::path(identity::kBrokerSocket).filename();
@@ -267,6 +309,7 @@ std::variant<AgentOptions, int> ReadCommandLine(int argc, char** argv) {
   AddCommonFlags(app, options, given);
   AddPluginFlags(app, options, given);
   AddHamiFlags(app, options.plugin, given);
+  AddCdiFlags(app, options);
   try {
     app.parse(Words(argc, argv));
   } catch (const CLI::ParseError& error) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/broker.h"
+#include "agent/cdi/options.h"
 #include "agent/monitor/monitor.h"
 #include "agent/plugin/options.h"
 
@@ -14,6 +15,7 @@ struct AgentOptions {
   bool with_plugin = false;
   plugin::Options plugin;
   std::string kubeconfig;
+  cdi::Options cdi;
 
   monitor::MonitorOptions monitor;
   std::string metrics_file;    // Empty: none.

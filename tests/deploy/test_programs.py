@@ -42,7 +42,9 @@ VARIANTS = {
         {
             "devicePlugin.nvidiaDriverRoot": "/run/nvidia/driver",
             "devicePlugin.passDeviceSpecsEnabled": True,
-            "devicePlugin.deviceListStrategy": "envvar,volume-mounts",
+            "devicePlugin.deviceListStrategy": "envvar,volume-mounts,cdi-cri",
+            "devicePlugin.nvidiaHookPath": "none",
+            "devicePlugin.gdsEnabled": True,
         },
     ],
 }

@@ -97,7 +97,7 @@ def test_any_release_name_gives_valid_names_that_sort_before_hamis(release):
         ({"devicePlugin.deviceSplitcount": 4}, "deviceSplitcount"),
         ({"devicePlugin.deviceSplitCount": 0}, "deviceSplitCount"),
         ({"devicePlugin.migStrategy": "mixed"}, "migStrategy"),
-        ({"devicePlugin.deviceListStrategy": "cdi-cri"}, "deviceListStrategy"),
+        ({"devicePlugin.deviceListStrategy": "cdi"}, "deviceListStrategy"),
         ({"devicePlugin.stateDir": "state"}, "stateDir"),
         ({"devicePlugin.nvidiaNodeSelector": {"gpu": True}}, "nvidiaNodeSelector/gpu"),
         ({"devicePlugin.updateStrategy.rollingUpdate.maxSurge": 1}, "maxSurge"),
@@ -203,6 +203,27 @@ def test_every_host_path_follows_the_settings():
     flags |= {"--nvidia-driver-root=/data/driver", "--driver-root-ctr-path=/driver-parent/driver"}
     assert flags <= set(rendering.container("agent")["args"])
     assert "--hook-path=/data/hook" in rendering.container("extender")["args"]
+
+
+def test_only_cdi_shows_the_agent_the_hosts_root_and_the_spec_folder():
+    values = {
+        "devicePlugin.deviceListStrategy": "cdi-annotations,cdi-cri",
+        "devicePlugin.deviceIDStrategy": "index",
+        "devicePlugin.cdiSpecDir": "/etc/cdi/",
+        "devicePlugin.nvidiaDevRoot": "/",
+        "devicePlugin.mofedEnabled": True,
+    }
+    rendering = render(values, "--values", GPU_OPERATOR)
+    assert host_paths(rendering).items() >= {("/host", "/"), ("/cdi", "/etc/cdi")}
+    flags = set(rendering.container("agent")["args"])
+    assert flags >= {"--host-root=/host", "--cdi-spec-dir=/cdi", "--nvidia-dev-root=/"}
+    assert flags >= {"--device-list-strategy=cdi-annotations,cdi-cri", "--device-id-strategy=index"}
+    assert "--nvidia-cdi-hook-path=/usr/local/nvidia/toolkit/nvidia-ctk" in flags
+    assert [flag for flag in flags if flag.endswith("-enabled")] == ["--mofed-enabled"]
+
+    simulated = render(values | {"simulate": "2x24GiB"})
+    assert "/host" not in host_paths(simulated)
+    assert "--device-list-strategy=envvar" in simulated.container("agent")["args"]
 
 
 def test_gpu_pods_and_the_agent_use_the_operators_runtime():

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/cards/meter.h"
+#include "agent/cards/tegra.h"
 
 namespace aliquot::agent::cards {
 namespace {
@@ -96,12 +97,27 @@ class DriverThread::Worker {
 
   void TryProbe() {
     try {
-      Probe();
+      OnTegra() ? ProbeTegra() : Probe();
       next_probe_ = Now() + options_.probe_period;
     } catch (const DriverMissing& missing) {
       WaitFor(missing.what());
       next_probe_ = Now() + options_.retry_period;
     }
+  }
+
+  bool OnTegra() const {
+    using settings::Discovery;
+    if (options_.discovery != Discovery::kAuto) return options_.discovery == Discovery::kTegra;
+    return !nvml_ && IsTegra(options_.places);
+  }
+
+  void ProbeTegra() {
+    if (!tegra_) tegra_.emplace(options_.places);
+    Survey survey = tegra_->TakeSurvey();
+    Report([&](DriverNews& news) {
+      news.waiting_for = "";
+      news.survey = std::move(survey);
+    });
   }
 
   void Probe() {
@@ -160,6 +176,7 @@ class DriverThread::Worker {
   const DriverThreadOptions options_;
   Shared& shared_;
   std::unique_ptr<Nvml> nvml_;
+  std::optional<Tegra> tegra_;
   std::optional<XidListener> listener_;
   std::vector<std::string> uuids_;  // Of the cards that answered the last probe.
   std::map<std::string, Wiring> wiring_;

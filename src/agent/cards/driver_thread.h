@@ -7,12 +7,14 @@
 #include "agent/cards/survey.h"
 #include "agent/cards/usage.h"
 #include "agent/cards/xid_listener.h"
+#include "agent/settings/settings.h"
 #include "core/clock.h"
 
 namespace aliquot::agent::cards {
 
 struct DriverThreadOptions {
   DriverPlaces places;
+  settings::Discovery discovery = settings::Discovery::kAuto;
   bool wiring = false;
   bool xids = true;
   Nanos retry_period = 0;

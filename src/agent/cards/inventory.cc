@@ -21,6 +21,9 @@ Card CardFrom(const SeenCard& seen, const settings::Settings& settings) {
   Card card;
   card.memory_mib = seen.memory_bytes ? static_cast<int64_t>(*seen.memory_bytes / kMiB)
                                       : settings.fallback_memory_mib;
+  if (seen.memory_is_hosts && settings.fallback_memory_mib != 0) {
+    card.memory_mib = std::min(card.memory_mib, settings.fallback_memory_mib);
+  }
   card.numa_node = seen.numa_node;
   card.device_nodes = seen.device_nodes;
   card.pci_address = seen.pci_address;
@@ -131,6 +134,7 @@ void Inventory::ApplyXid(const std::string& uuid, uint64_t xid, Nanos now) {
 Snapshot Inventory::Describe(const std::string& waiting_for, Nanos now) const {
   Snapshot snapshot;
   snapshot.waiting_for = waiting_for;
+  snapshot.platform = survey_.platform;
   snapshot.driver_version = survey_.driver_version;
   snapshot.control_nodes = survey_.control_nodes;
   snapshot.skipped = skipped_;

@@ -16,6 +16,9 @@ struct DriverPlaces {
   std::string system_root;
 };
 
+// What to try with dlopen: that library under each root, then its bare name.
+std::vector<std::string> LibraryFiles(const std::vector<std::string>& roots, const char* name);
+
 // The message completes "waiting for".
 struct DriverMissing : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -7,6 +7,8 @@
 
 namespace aliquot::agent::cards {
 
+enum class Platform : uint8_t { kLinux, kWsl, kTegra };
+
 struct Card {
   // As it is registered: uuid, index, type, numa, healthy, and the capacity after scaling.
   placement::Card offer;
@@ -27,6 +29,7 @@ struct Snapshot {
   std::string waiting_for = "the first look at the driver";
   bool starting = true;  // The driver has not been tried yet, so waiting is no news.
 
+  Platform platform = Platform::kLinux;
   std::string driver_version;
   std::vector<Card> cards;                    // By index. Hidden and skipped ones are left out.
   std::vector<std::string> skipped;           // A line for each card that cannot be offered.

@@ -27,6 +27,12 @@ bool NodeExists(const std::string& node, const DriverPlaces& places) {
   return is_under(places.system_root) || std::ranges::any_of(places.roots, is_under);
 }
 
+// There all cards are reached through one node of Microsoft's, and NVIDIA's driver makes none.
+bool IsWsl(const DriverPlaces& places) {
+  return places.only_library.empty() && NodeExists(kWslNode, places) &&
+         !NodeExists(kControlNodes[0], places);
+}
+
 // As sysfs spells it. NVML's own text has a longer domain, and capitals.
 std::string AddressOf(const nvmlPciInfo_t& pci) {
   return Text<32>::Format("%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device).c_str();
@@ -67,10 +73,10 @@ void ReadPlace(const NvmlApi& api, nvmlDevice_t device, const DriverPlaces& plac
   }
   card.numa_node = NumaNodeOf(api, device, card.pci_address, places);
   if (!places.only_library.empty()) return;
-  if (unsigned minor = 0; api.nvmlDeviceGetMinorNumber(device, &minor) == NVML_SUCCESS) {
-    card.device_nodes = {"/dev/nvidia" + std::to_string(minor)};
-  } else if (NodeExists(kWslNode, places)) {
+  if (IsWsl(places)) {
     card.device_nodes = {kWslNode};
+  } else if (unsigned minor = 0; api.nvmlDeviceGetMinorNumber(device, &minor) == NVML_SUCCESS) {
+    card.device_nodes = {"/dev/nvidia" + std::to_string(minor)};
   }
 }
 
@@ -121,6 +127,7 @@ Survey TakeSurvey(const NvmlApi& api, const DriverPlaces& places) {
   if (count == 0) throw DriverMissing("an NVIDIA card: the driver is loaded, but shows none");
 
   Survey survey;
+  if (IsWsl(places)) survey.platform = Platform::kWsl;
   char version[kUuidBufferSize] = {};
   if (api.nvmlSystemGetDriverVersion(version, sizeof version) == NVML_SUCCESS) {
     survey.driver_version = version;

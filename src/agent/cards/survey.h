@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "agent/cards/nvml.h"
+#include "agent/cards/snapshot.h"
 
 namespace aliquot::agent::cards {
 
@@ -21,6 +22,7 @@ struct SeenCard {
   std::string uuid;
   std::string name;
   std::optional<uint64_t> memory_bytes;
+  bool memory_is_hosts = false;  // Then the administrator may say how much of it is offered.
   std::optional<int> numa_node;
   std::string pci_address;
   std::vector<std::string> device_nodes;
@@ -30,6 +32,7 @@ struct SeenCard {
 };
 
 struct Survey {
+  Platform platform = Platform::kLinux;
   std::string driver_version;
   std::vector<SeenCard> cards;
   std::vector<std::string> control_nodes;

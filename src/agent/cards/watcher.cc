@@ -21,6 +21,7 @@ struct Subscribers {
 
 DriverThreadOptions ForDriverThread(const WatcherOptions& options) {
   return {.places = {options.driver_roots, options.simulated_library, options.system_root},
+          .discovery = options.settings.discovery,
           .wiring = options.settings.link_scores,
           .xids = !options.settings.health.off(),
           .retry_period = options.retry_period,

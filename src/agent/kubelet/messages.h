@@ -41,6 +41,8 @@ struct Additions {
   std::map<std::string, std::string> variables;
   std::vector<Mount> mounts;
   std::vector<DeviceNode> devices;
+  std::map<std::string, std::string> annotations;
+  std::vector<std::string> cdi_devices;  // As "VENDOR/CLASS=NAME".
 };
 
 // A pod that the kubelet has admitted or is admitting. It gives no UID and no init containers.

@@ -46,6 +46,8 @@ void Encode(const Additions& additions, v1beta1::AllocateResponse::Container& me
     entry.set_host_path(node.host_path);
     entry.set_permissions("rw");
   }
+  message.mutable_annotations()->insert(additions.annotations.begin(), additions.annotations.end());
+  for (const std::string& name : additions.cdi_devices) message.add_cdi_devices()->set_name(name);
 }
 
 }  // namespace

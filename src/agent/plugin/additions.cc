@@ -1,5 +1,6 @@
 #include "agent/plugin/additions.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "agent/plugin/store.h"
@@ -17,9 +18,18 @@ constexpr const char* kListFolder = "/var/run/nvidia-container-devices";
 
 std::string FolderOf(const char* file) { return std::filesystem::path(file).parent_path(); }
 
+std::string WithCommas(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list.append(list.empty() ? "" : ",").append(name);
+  return list;
+}
+
 void AddDeviceNodes(const std::vector<std::string>& nodes, const std::string& dev_root,
                     Additions& additions) {
   for (const std::filesystem::path node : nodes) {
+    using Node = Additions::DeviceNode;
+    // On WSL all cards have the same one.
+    if (std::ranges::count(additions.devices, node.string(), &Node::container_path) != 0) continue;
     additions.devices.push_back({node, std::filesystem::path(dev_root) / node.relative_path()});
   }
 }
@@ -47,24 +57,50 @@ void AddLimitVariables(const Record& record, Additions& additions) {
 
 }  // namespace
 
+std::vector<std::string> CardNames(const Record& record, const cards::Snapshot& cards,
+                                   const Options& options) {
+  // NVIDIA's runtime has no NVML on Tegra to look a UUID up.
+  const bool by_index =
+      options.settings.name_cards_by_index || cards.platform == cards::Platform::kTegra;
+  std::vector<std::string> names;
+  for (const placement::Slice& slice : record.slices) {
+    const placement::Card& card = cards.Find(slice.uuid)->offer;
+    names.push_back(by_index ? std::to_string(card.index) : card.uuid);
+  }
+  return names;
+}
+
 void AddCards(const Record& record, const cards::Snapshot& cards, const Options& options,
               Additions& additions) {
   const settings::Settings& settings = options.settings;
-  std::string list;
+  if (!settings.list_in_variable && !settings.list_as_mounts) {
+    additions.variables[kVisibleDevices] = "void";  // The image may ask for all.
+    return;
+  }
+  const std::vector<std::string> names = CardNames(record, cards, options);
+  for (const std::string& name : names) {
+    if (settings.list_as_mounts) {
+      additions.mounts.push_back({kListFolder + ("/" + name), "/dev/null"});
+    }
+  }
   for (const placement::Slice& slice : record.slices) {
     const cards::Card& card = *cards.Find(slice.uuid);
-    const std::string id =
-        settings.name_cards_by_index ? std::to_string(card.offer.index) : card.offer.uuid;
-    list.append(list.empty() ? "" : ",").append(id);
-    if (settings.list_as_mounts)
-      additions.mounts.push_back({kListFolder + ("/" + id), "/dev/null"});
     if (options.pass_device_specs) AddDeviceNodes(card.device_nodes, options.dev_root, additions);
   }
-  additions.variables[kVisibleDevices] = settings.list_as_mounts ? kListFolder : list;
+  additions.variables[kVisibleDevices] = settings.list_as_mounts ? kListFolder : WithCommas(names);
   if (options.pass_device_specs) AddDeviceNodes(cards.control_nodes, options.dev_root, additions);
   if (options.gds) additions.variables["NVIDIA_GDS"] = "enabled";
   if (options.mofed) additions.variables["NVIDIA_MOFED"] = "enabled";
   if (options.gdrcopy) additions.variables["NVIDIA_GDRCOPY"] = "enabled";
+}
+
+void AddCdiDevices(const Record& record, const std::vector<std::string>& names,
+                   const Options& options, Additions& additions) {
+  if (options.settings.list_as_cdi_devices) additions.cdi_devices = names;
+  if (options.settings.list_in_cdi_annotation) {
+    const std::string key = options.cdi_annotation_prefix + "nvidia-device-plugin_" + record.uid;
+    additions.annotations[key] = WithCommas(names);
+  }
 }
 
 void AddLimits(const Record& record, const Library& library, const Options& options,

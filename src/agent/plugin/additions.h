@@ -10,9 +10,17 @@
 
 namespace aliquot::agent::plugin {
 
+// What the container's runtime calls its cards, all of which are in `cards`.
+std::vector<std::string> CardNames(const Record& record, const cards::Snapshot& cards,
+                                   const Options& options);
+
 // Has the container's runtime show it its cards, all of which are in `cards`.
 void AddCards(const Record& record, const cards::Snapshot& cards, const Options& options,
               kubelet::Additions& additions);
+
+// The same by the CDI strategies. `names` are qualified.
+void AddCdiDevices(const Record& record, const std::vector<std::string>& names,
+                   const Options& options, kubelet::Additions& additions);
 
 // Makes the container a tenant.
 void AddLimits(const Record& record, const Library& library, const Options& options,

@@ -140,6 +140,11 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
 
   kubelet::Additions additions;
   AddCards(record, *cards, options, additions);
+  if (node_.cdi != nullptr) {
+    const auto names =
+        node_.cdi->NamesFor(CardNames(record, *cards, options), cdi::OfferOf(*cards));
+    AddCdiDevices(record, names, options, additions);
+  }
   if (record.enforced()) {
     library_.Restore();
     AddLimits(record, library_, options, additions);

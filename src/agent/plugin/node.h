@@ -2,6 +2,7 @@
 
 #include "agent/cards/simulation.h"
 #include "agent/cards/watcher.h"
+#include "agent/cdi/spec_files.h"
 #include "agent/plugin/node_pods.h"
 #include "agent/plugin/options.h"
 
@@ -14,6 +15,7 @@ struct Node {
   NodePods& pods;
   cards::Watcher& cards;
   const cards::Simulation* simulation;  // Null with real cards.
+  cdi::SpecFiles* cdi;                  // Null unless a strategy uses CDI.
 };
 
 }  // namespace aliquot::agent::plugin

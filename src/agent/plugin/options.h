@@ -30,6 +30,7 @@ struct Options {
   bool gds = false;
   bool mofed = false;
   bool gdrcopy = false;
+  std::string cdi_annotation_prefix = "cdi.k8s.io/";
 
   std::set<std::string> unenforced_namespaces;
   bool allow_disable_control = false;

@@ -28,6 +28,15 @@ kube::api::Event ClashEvent(const std::string& node, const std::string& message)
           .message = message};
 }
 
+// Cards are of no use while the runtime cannot be told how to show them to a container.
+cards::Snapshot UsableCards(const Node& node) {
+  cards::Snapshot cards = *node.cards.snapshot();
+  if (node.cdi != nullptr && cards.ready() && !cards.cards.empty()) {
+    cards.waiting_for = node.cdi->Maintain(cdi::OfferOf(cards));
+  }
+  return cards;
+}
+
 }  // namespace
 
 struct Plugin::Parts {
@@ -76,7 +85,7 @@ Status Plugin::Run(const StopSignal& stop) {
                              std::bind_front(&Allocator::Allocate, &parts_->allocator), wake});
   Registration::State last = {Problem()};
   while (!stop.Wait(0)) {
-    const Registration::State state = registration.Advance(*node_.cards.snapshot());
+    const Registration::State state = registration.Advance(UsableCards(node_));
     if (std::exchange(last, state) != state) {
       SetProblem(state.waiting_for, false);
       if (state.clash)

@@ -48,24 +48,31 @@ void ReadListStrategies(const std::vector<std::string>& lists, Settings& setting
         settings.list_in_variable = true;
       } else if (strategy == "volume-mounts") {
         settings.list_as_mounts = true;
+      } else if (strategy == "cdi-annotations") {
+        settings.list_in_cdi_annotation = true;
+      } else if (strategy == "cdi-cri") {
+        settings.list_as_cdi_devices = true;
       } else {
-        const char* problem = strategy.starts_with("cdi-")
-                                  ? ": CDI is not supported; use envvar or volume-mounts"
-                                  : " must be envvar or volume-mounts";
-        throw Refusal("--device-list-strategy " + Quoted(strategy) + problem);
+        throw Refusal("--device-list-strategy " + Quoted(strategy) +
+                      " must be envvar, volume-mounts, cdi-annotations or cdi-cri");
       }
     }
   }
-  if (!settings.list_as_mounts) settings.list_in_variable = true;
+  if (!settings.list_as_mounts && !settings.uses_cdi()) settings.list_in_variable = true;
+}
+
+Discovery ReadDiscovery(const std::string& way) {
+  if (way == "auto") return Discovery::kAuto;
+  if (way == "nvml") return Discovery::kNvml;
+  if (way == "tegra") return Discovery::kTegra;
+  throw Refusal("--device-discovery-strategy " + Quoted(way) + " must be auto, nvml or tegra");
 }
 
 void ReadFlags(const Sources& sources, Settings& settings) {
   if (const std::string& mig = sources.mig_strategy; !mig.empty() && mig != "none") {
     throw Refusal("--mig-strategy " + Quoted(mig) + ": MIG is not supported; use none");
   }
-  if (const std::string& way = sources.device_discovery_strategy; way != "auto" && way != "nvml") {
-    throw Refusal("--device-discovery-strategy " + Quoted(way) + " must be auto or nvml");
-  }
+  settings.discovery = ReadDiscovery(sources.device_discovery_strategy);
   const std::string& naming = sources.device_id_strategy;
   if (naming != "uuid" && naming != "index") {
     throw Refusal("--device-id-strategy " + Quoted(naming) + " must be uuid or index");

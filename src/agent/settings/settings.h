@@ -14,6 +14,8 @@ namespace aliquot::agent::settings {
 // kDefault lets tenants borrow idle compute, kForce is strict, and kDisable sets no limit.
 enum class CorePolicy : uint8_t { kDefault, kForce, kDisable };
 
+enum class Discovery : uint8_t { kAuto, kNvml, kTegra };
+
 // The value of DP_DISABLE_HEALTHCHECKS or DP_ENABLE_HEALTHCHECKS.
 struct XidList {
   bool all = false;
@@ -42,11 +44,16 @@ struct Settings {
   std::optional<int> library_log_level;           // LIBCUDA_LOG_LEVEL, if one was chosen.
   CorePolicy core_policy = CorePolicy::kDefault;  // disableCoreLimit gives kDisable.
   HealthChecks health;
+  Discovery discovery = Discovery::kAuto;
 
-  // How a container's runtime is told its cards. At least one of the first two is set.
+  // How a container's runtime is told its cards. At least one of the first four is set.
   bool list_in_variable = true;
   bool list_as_mounts = false;
+  bool list_in_cdi_annotation = false;
+  bool list_as_cdi_devices = false;
   bool name_cards_by_index = false;
+
+  bool uses_cdi() const { return list_in_cdi_annotation || list_as_cdi_devices; }
 
   // Unknown keys and the like, each a line for the log.
   std::vector<std::string> warnings;

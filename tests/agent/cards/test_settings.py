@@ -147,10 +147,9 @@ def test_a_config_that_cannot_be_read_is_refused(machine):
     ("env", "flags", "words"),
     [
         ({}, {"mig": "mixed"}, "MIG is not supported"),
-        ({}, {"lists": "envvar,cdi-cri"}, '"cdi-cri": CDI is not supported'),
-        ({}, {"lists": "env"}, "must be envvar or volume-mounts"),
+        ({}, {"lists": "cdi-cri,cdi"}, '"cdi" must be envvar, volume-mounts, cdi-annotations or'),
         ({}, {"ids": "serial"}, "must be uuid or index"),
-        ({}, {"discovery": "tegra"}, "must be auto or nvml"),
+        ({}, {"discovery": "wsl"}, "must be auto, nvml or tegra"),
         ({"DP_DISABLE_HEALTHCHECKS": "13;31"}, {}, 'DP_DISABLE_HEALTHCHECKS: "13;31"'),
         ({"ENABLE_TOPOLOGY_SCORE": "2"}, {}, "must be true or false"),
     ],

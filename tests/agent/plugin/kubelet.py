@@ -32,6 +32,8 @@ class Allocation(NamedTuple):
     env: dict
     mounts: dict  # By the path in the container.
     devices: dict  # The host's path by the container's.
+    annotations: dict
+    cdi_devices: list
 
 
 def _serve(socket, service, method, handler):
@@ -129,6 +131,8 @@ class Kubelet:
                 for each in answer.messages(2)
             },
             {each.text(1): each.text(2) for each in answer.messages(3)},
+            {entry.text(1): entry.text(2) for entry in answer.messages(4)},
+            [each.text(1) for each in answer.messages(5)],
         )
 
     def prefer(self, available, size, must_include=()):

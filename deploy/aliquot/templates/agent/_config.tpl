@@ -16,6 +16,11 @@
 {{- if not .Values.simulate }}{{ with .Values.devicePlugin.nvidiaDriverRoot }}{{ clean . }}{{ end }}{{ end }}
 {{- end }}
 
+{{/* Not empty if the agent writes CDI specs. Simulated cards have nothing to put in one. */}}
+{{- define "aliquot.cdi" -}}
+{{- if and (contains "cdi-" .Values.devicePlugin.deviceListStrategy) (not .Values.simulate) }}true{{ end }}
+{{- end }}
+
 {{/*
 The host's folders that the agent writes, by volume name. The agent gives these paths to the
 kubelet, so each is mounted where the host has it.
@@ -40,10 +45,28 @@ broker: /run/aliquot/broker
 - --metrics-bind-address=:9394
 - --drain-timeout={{ int64 $plugin.drainSeconds }}
 - --mig-strategy={{ $plugin.migStrategy }}
-- --device-list-strategy={{ $plugin.deviceListStrategy }}
+- --device-list-strategy={{ if and .Values.simulate (contains "cdi-" $plugin.deviceListStrategy) }}envvar{{ else }}{{ $plugin.deviceListStrategy }}{{ end }}
+- --device-id-strategy={{ $plugin.deviceIDStrategy }}
 - {{ ternary "--broker" "--no-broker" $plugin.broker }}
 {{- with .Values.simulate }}
 - --simulate={{ . }}
+{{- else }}
+- --device-discovery-strategy={{ $plugin.deviceDiscoveryStrategy }}
+{{- with $plugin.nvidiaDevRoot }}
+- {{ print "--nvidia-dev-root=" (clean .) | quote }}
+{{- end }}
+{{- range list "gds" "mofed" "gdrcopy" }}
+{{- if get $plugin (print . "Enabled") }}
+- --{{ . }}-enabled
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if include "aliquot.cdi" . }}
+- --host-root=/host
+- --cdi-spec-dir=/cdi
+{{- with $plugin.nvidiaHookPath }}
+- {{ print "--nvidia-cdi-hook-path=" . | quote }}
+{{- end }}
 {{- end }}
 {{- with include "aliquot.driverRoot" . }}
 - {{ print "--nvidia-driver-root=" . | quote }}

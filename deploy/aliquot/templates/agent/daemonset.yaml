@@ -95,6 +95,11 @@ spec:
             # The folder above the driver's root, which comes and goes with a driver container.
             - {name: driver-parent, mountPath: /driver-parent, readOnly: true, mountPropagation: HostToContainer}
             {{- end }}
+            {{- if include "aliquot.cdi" . }}
+            # A spec names the host's device nodes, driver files and hook.
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            - {name: cdi, mountPath: /cdi}
+            {{- end }}
       volumes:
         - name: device-config
           configMap: {name: {{ include "aliquot.scheduler" . }}-device}
@@ -111,5 +116,11 @@ spec:
         {{- with include "aliquot.driverRoot" . }}
         - name: driver-parent
           hostPath: {path: {{ dir . | quote }}, type: DirectoryOrCreate}
+        {{- end }}
+        {{- if include "aliquot.cdi" . }}
+        - name: host
+          hostPath: {path: /, type: Directory}
+        - name: cdi
+          hostPath: {path: {{ clean $plugin.cdiSpecDir | quote }}, type: DirectoryOrCreate}
         {{- end }}
 {{- end }}

@@ -1,0 +1,35 @@
+// A document of the Container Device Interface, as plain data.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace aliquot::agent::cdi {
+
+// The host's path by the container's.
+using Paths = std::map<std::string, std::string>;
+
+// Runs in the container's mount namespace, before its root changes.
+struct Hook {
+  std::string path;
+  std::vector<std::string> arguments;  // With the program's name.
+};
+
+struct Edits {
+  std::vector<std::string> variables = {};  // NAME=VALUE.
+  Paths nodes = {};
+  Paths mounts = {};  // Read-only.
+  std::vector<Hook> hooks = {};
+};
+
+// A runtime rejects one that has no device, or a device with no edits.
+struct Spec {
+  std::string kind;
+  std::map<std::string, Edits> devices;
+  Edits common;  // For a container that gets any of them.
+};
+
+std::string EncodeSpec(const Spec& spec);
+
+}  // namespace aliquot::agent::cdi
