@@ -11,8 +11,6 @@ namespace aliquot::agent::cards {
 inline constexpr const char* kLibraryFolders[] = {"/usr/lib64",
                                                   "/usr/lib/x86_64-linux-gnu",
                                                   "/usr/lib/aarch64-linux-gnu",
-                                                  "/usr/lib/x86_64-linux-gnu/nvidia/current",
-                                                  "/usr/lib/aarch64-linux-gnu/nvidia/current",
                                                   "/lib/x86_64-linux-gnu",
                                                   "/lib/aarch64-linux-gnu",
                                                   "/usr/lib",

@@ -15,6 +15,7 @@ struct DriverFile {
 struct DriverFiles {
   std::map<std::string, DriverFile> files;  // By their path in a container.
   Paths nodes;
+  std::vector<std::string> warnings;
 };
 
 // Where the loader of a Debian or Ubuntu image looks, even without its cache.

@@ -85,7 +85,7 @@ Offer OfferOf(const cards::Snapshot& cards) {
 Spec GpuSpec(const Offer& offer, const Options& options) {
   const Host host(options);
   const DriverFiles driver = FindDriver(offer, host);
-  Spec spec = {options.vendor + "/gpu", {}, {}};
+  Spec spec = {options.vendor + "/gpu", {}, {}, driver.warnings};
   // Or NVIDIA's runtime would add the cards that the image asks for.
   spec.common.variables = {"NVIDIA_VISIBLE_DEVICES=void"};
   if (options.hook.empty()) {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <set>
+#include <algorithm>
 
 #include "agent/cdi/driver_files.h"
 
@@ -62,16 +62,25 @@ void AddLibrary(const Tree& tree, const std::string& path, DriverFiles& found) {
   }
 }
 
+// The usual ones, and any other that a link to CUDA's library leads to.
+std::vector<std::string> LibraryFolders(const Tree& tree) {
+  std::vector<std::string> folders;
+  const auto add = [&](const std::string& folder) {
+    if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+  };
+  for (const std::string usual : cards::kLibraryFolders) {
+    if (const auto cuda = tree.Resolve(usual + "/libcuda.so.1")) add(FolderName(*cuda));
+    if (const auto folder = tree.Resolve(usual)) add(*folder);
+  }
+  return folders;
+}
+
 void AddLibraries(const Tree& tree, const std::string& version, DriverFiles& found) {
-  std::set<std::string> seen;
-  for (const char* usual : cards::kLibraryFolders) {
-    const std::optional<std::string> folder = tree.Resolve(usual);
-    if (!folder || !seen.insert(*folder).second) continue;
-    std::vector<std::string> patterns = {"lib*.so." + version, "vdpau/lib*.so." + version};
-    patterns.insert(patterns.end(), std::begin(kUnversionedLibraries),
-                    std::end(kUnversionedLibraries));
+  std::vector<std::string> patterns = {"lib*.so." + version, "vdpau/lib*.so." + version};
+  std::ranges::copy(kUnversionedLibraries, std::back_inserter(patterns));
+  for (const std::string& folder : LibraryFolders(tree)) {
     for (const std::string& pattern : patterns) {
-      for (const std::string& path : tree.Match(*folder + "/" + pattern)) {
+      for (const std::string& path : tree.Match(fmt::format("{}/{}", folder, pattern))) {
         AddLibrary(tree, path, found);
       }
     }

@@ -28,6 +28,8 @@ struct Spec {
   std::string kind;
   std::map<std::string, Edits> devices;
   Edits common;  // For a container that gets any of them.
+
+  std::vector<std::string> warnings = {};  // For the log, and no part of the document.
 };
 
 std::string EncodeSpec(const Spec& spec);

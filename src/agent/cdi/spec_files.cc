@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "agent/log.h"
 #include "tenant/files.h"
@@ -45,7 +46,10 @@ std::vector<std::string> SpecFiles::NamesFor(const std::vector<std::string>& dev
 void SpecFiles::Refresh(const Offer& offer) {
   offer_ = offer;
   try {
-    gpu_ = GpuSpec(offer, options_);
+    const Spec before = std::exchange(gpu_, GpuSpec(offer, options_));
+    for (const std::string& warning : gpu_.warnings) {
+      if (std::ranges::count(before.warnings, warning) == 0) Log(warning);
+    }
     Store(gpu_);
     for (const Extra& extra : Extras()) {
       if (options_.*extra.enabled) RefreshExtra(extra);

@@ -18,6 +18,7 @@ struct Listed {
   std::vector<std::string> nodes;
   std::vector<std::string> files = {"/etc/nv_tegra_release"};
   std::vector<std::string> links;
+  std::vector<std::string> warnings;
 };
 
 void ReadList(const Tree& tree, const std::string& list, Listed& listed) {
@@ -38,12 +39,12 @@ void ReadList(const Tree& tree, const std::string& list, Listed& listed) {
                                         : type == "sym"                  ? &listed.links
                                                                          : nullptr;
     if (entries == nullptr || !entry.starts_with('/')) {
-      throw Missing(
-          fmt::format("a correction of {}:{}: {} must be dev, dir, lib or sym, a comma "
-                      "and an absolute path",
-                      list, number, placement::Quoted(line)));
+      listed.warnings.push_back(fmt::format(
+          "{}:{}: {} is ignored: it must be dev, dir, lib or sym, a comma and an absolute path",
+          list, number, placement::Quoted(line)));
+    } else {
+      entries->emplace_back(entry);
     }
-    entries->emplace_back(entry);
   }
 }
 
@@ -70,6 +71,7 @@ DriverFiles FindTegraDriver(const Host& host) {
     ReadList(host.driver, fmt::format("{}/{}", kListFolder, list), listed);
   }
   DriverFiles found;
+  found.warnings = listed.warnings;
   for (const std::string& node : listed.nodes) found.nodes.merge(host.Nodes(node));
   for (const std::string& file : listed.files) AddListed(host.driver, file, false, found);
   for (const std::string& link : listed.links) AddListed(host.driver, link, true, found);

@@ -2,6 +2,7 @@
 
 Run in a mount namespace of its own, it starts the command in this machine's file tree with the
 specification's mounts added. No file of the machine is touched. The root is read-only.
+With "bare", the root has nothing but those mounts.
 """
 
 import ctypes
@@ -48,9 +49,13 @@ def main(root, specification, *command):
     }
     os.umask(0o022)
     mount("root", root, 0, b"tmpfs")
-    mirror(Path("/"), root, mounts)
+    if specification.get("bare"):
+        for link in filter(Path.is_symlink, Path("/").iterdir()):
+            (root / link.name).symlink_to(link.readlink())
+    else:
+        mirror(Path("/"), root, mounts)
     for target, (source, read_only) in sorted(mounts.items()):
-        bind(Path(source), root / target.relative_to("/"))
+        bind(Path(source), root / target.relative_to("/"), RECURSIVE)
         if read_only:
             mount("", root / target.relative_to("/"), REMOUNT | BIND | READ_ONLY)
     mount("", root, REMOUNT | BIND | READ_ONLY)

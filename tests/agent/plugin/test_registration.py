@@ -163,7 +163,7 @@ def test_draining_ends_at_its_timeout(node):
         ("--library=missing", "cannot read missing"),
         ("--drain-timeout=-1", "--drain-timeout"),
         ("--mig-strategy=mixed", "MIG"),
-        ("--device-list-strategy=cdi-cri", "CDI"),
+        ("--device-list-strategy=cdi-cri", "no device nodes for a CDI strategy"),
         ("--broker-socket=missing/other.sock", "broker.sock"),
         ("--health-bind=nonsense", "--health-bind"),
     ],
