@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from agent.cdi.host import CdiNode, driver_version, system_libraries
+from agent.cdi.host import LIBRARIES, CdiNode, driver_version, system_libraries
 from harness import ROOT, Died, Failed, MiB
 from harness.namespaces import unshared
 
@@ -40,12 +40,15 @@ def sealed(machine, files, mounts=None, env=None):
     `files` has the host's path by the container's, and `mounts` is as an Allocation's.
     """
     puppet = str(machine.build.puppet)
-    plain = [puppet, *system_libraries(puppet), "/proc", "/sys", "/dev/null", "/dev/urandom"]
+    libraries = system_libraries(puppet)
+    plain = [puppet, *libraries, "/proc", "/sys", "/dev/null", "/dev/urandom"]
     env = dict(env or {})
     if not machine.real:
         plain.append(machine.env["ALIQUOT_SIM_STATE"])
         env |= {name: value for name, value in machine.env.items() if "ALIQUOT_SIM" in name}
     shown = {path: (path, False) for path in plain}
+    # The root has no ld.so.cache that could lead to other folders.
+    shown |= {f"{LIBRARIES}/{os.path.basename(path)}": (path, True) for path in libraries}
     shown["/dev/shm"] = (tempfile.mkdtemp(dir=machine.folder), False)
     shown |= {path: (source, not path.startswith("/dev/")) for path, source in files.items()}
     specification = {"bare": True, "mounts": shown | (mounts or {}), "env": env, "user": 0}

@@ -118,6 +118,7 @@ std::shared_ptr<const Report> Observer::Look() {
 
 std::string Observer::DriverProblem(const cards::Snapshot& snapshot) const {
   if (!snapshot.ready()) return "waiting for " + snapshot.waiting_for;
+  if (snapshot.platform == cards::Platform::kTegra) return {};  // NVML is never asked there.
   if (survey_.taken_at == 0) return "NVML has not answered";
   const Nanos age = Now() - survey_.taken_at;
   if (age > window_ + kPatience) return fmt::format("NVML last answered {} s ago", age / kSecond);

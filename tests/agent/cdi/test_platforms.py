@@ -1,11 +1,13 @@
 """WSL, Tegra, and cards with no memory of their own, from discovery to a container's limit."""
 
 import sys
+import urllib.request
 
 import pytest
 from agent.cdi.host import GPU, LIBRARIES
 from agent.plugin.node import LIBRARY
-from harness import OUT_OF_MEMORY, GiB, MiB
+from harness import OUT_OF_MEMORY, GiB, MiB, wait_until
+from harness.kubernetes import free_ports
 
 pytestmark = pytest.mark.sim_only
 
@@ -103,6 +105,19 @@ def test_tegra_offers_the_configured_part_of_the_boards_memory(tegra):
     tegra.start(*flags, env=OFF_THE_PATH, preConfiguredDeviceMemory=6000)
     assert tegra.cards()[0]["devmem"] == 6000
     assert tegra.admit("pod").env["NVIDIA_VISIBLE_DEVICES"] == "0"
+
+
+def test_the_monitor_does_not_miss_nvml_on_tegra(tegra):
+    (port,) = free_ports(1)
+    flags = ("--device-list-strategy=envvar", f"--metrics-bind-address=127.0.0.1:{port}")
+    tegra.start(*flags, env=OFF_THE_PATH).admit("pod", memory=2048)
+
+    def reported():
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as answer:
+            page = answer.read().decode()
+        return 'pod="pod"' in page and page
+
+    assert f'aliquot_driver_up{{node="{tegra.name}"}} 1' in wait_until(reported)
 
 
 def test_a_tegra_board_names_the_library_that_it_lacks_or_uses_nvml_if_told_to(tegra):
