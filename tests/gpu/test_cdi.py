@@ -31,7 +31,10 @@ def cdi_node(machine):
     else:
         root = "/"
     print(f"\ndriver {driver_version(machine)}, under {root}")
-    return node.start("--host-root=/", f"--nvidia-driver-root={root}", "--nvidia-ctk-path=none")
+    try:
+        return node.start("--host-root=/", f"--nvidia-driver-root={root}", "--nvidia-ctk-path=none")
+    finally:
+        print(node.agent.stderr)
 
 
 def sealed(machine, files, mounts=None, env=None):
