@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "driver/nvml_mig_functions.h"
+
 namespace aliquot::driver {
 namespace {
 
@@ -25,6 +27,10 @@ void CudaApi::Resolve(void* library, SymbolResolver resolver) {
 void NvmlApi::Resolve(void* library, SymbolResolver resolver) {
   ALIQUOT_NVML_FUNCTIONS(ALIQUOT_BIND)
   ALIQUOT_NVML_PRIVATE_FUNCTIONS(ALIQUOT_BIND)
+}
+
+void MigApi::Resolve(void* library, SymbolResolver resolver) {
+  ALIQUOT_NVML_MIG_FUNCTIONS(ALIQUOT_BIND)
 }
 
 }  // namespace aliquot::driver

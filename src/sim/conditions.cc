@@ -67,6 +67,8 @@ void ReadTrait(Words& words, unsigned last_card, CardConditions& card) {
     card.lost = true;
   } else if (words.Take("mig")) {
     card.mig = true;
+  } else if (words.Take("no-reset")) {
+    card.no_reset = true;
   } else if (words.Take("remap-failed")) {
     card.remap_failed = true;
   } else if (words.Take("unsupported")) {
@@ -84,7 +86,7 @@ void ReadTrait(Words& words, unsigned last_card, CardConditions& card) {
     card.encoder_percent = words.Number(100);
     card.decoder_percent = words.Number(100);
   } else {
-    words.Refuse("xid, lost, mig, remap-failed, unsupported, numa, pci, nvlink or video");
+    words.Refuse("xid, lost, mig, no-reset, remap-failed, unsupported, numa, pci, nvlink or video");
   }
 }
 

@@ -19,6 +19,7 @@ enum class Query : uint8_t { kMemory, kReservedMemory, kPci, kMinor, kTopology, 
 struct CardConditions {
   bool lost = false;
   bool mig = false;
+  bool no_reset = false;
   bool remap_failed = false;
   std::set<Query> unsupported;
   std::optional<unsigned> numa_node;

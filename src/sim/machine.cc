@@ -51,7 +51,7 @@ MemberId Machine::Join() {
   for (unsigned number = 0; number < settings_.cards; ++number) {
     card(number).work_ends[index] = 0;
     Holding& holding = card(number).holdings[index];
-    holding.listed = holding.unlisted = holding.contexts = 0;
+    holding.listed = holding.unlisted = holding.contexts = holding.instance = 0;
   }
   Slot& mine = slot(index);
   mine.id = (mine.id / kMaxProcesses + 1) * kMaxProcesses + index;
@@ -73,13 +73,22 @@ bool Machine::IsResident(unsigned index) const {
   return IsAlive(index) && slot(index).phase != Phase::kCheckpointed;
 }
 
+bool Machine::CanOpen(unsigned number) const {
+  const MigSeat& seat = settings_.seats[number];
+  if (seat.profile == nullptr) return !IsSplit(number);
+  const MigPlace place = card(number).mig_layout.load()[seat.start];
+  return place.has_compute && place.profile_id == seat.profile->id;
+}
+
 uint64_t Machine::UsedBytes(unsigned number) const {
+  const uint32_t own = settings_.seats[number].tag();
   uint64_t used = 0;
   for (unsigned index = 0, end = slots_in_use(); index < end; ++index) {
     const Holding& holding = card(number).holdings[index];
+    if (own != 0 && holding.instance != own) continue;
     if (IsResident(index)) used += holding.listed + holding.unlisted;
   }
-  return std::min(used, settings_.usable_bytes());
+  return std::min(used, settings_.usable_bytes(number));
 }
 
 bool Machine::Admit(MemberId taker, std::span<const uint64_t> bytes,
@@ -97,7 +106,7 @@ bool Machine::Admit(MemberId taker, std::span<const uint64_t> bytes,
   bool fits = true;
   for (unsigned number = 0; number < bytes.size(); ++number) {
     if (bytes[number] != 0) totals[number] = UsedBytes(number) + bytes[number];
-    fits &= totals[number] <= settings_.usable_bytes();
+    fits &= totals[number] <= settings_.usable_bytes(number);
   }
   if (fits) {
     for (unsigned number = 0; number < bytes.size(); ++number) {

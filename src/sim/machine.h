@@ -46,6 +46,12 @@ class Machine {
   // Whether a process is alive and has not been moved off its cards.
   bool IsResident(unsigned slot) const;
 
+  bool IsSplit(unsigned index) const { return settings_.model != nullptr && card(index).mig_mode; }
+
+  // Whether this process can compute on a card: on a split one, only in an instance that exists.
+  bool CanOpen(unsigned card) const;
+
+  // In this process's instance, or else on the whole card.
   uint64_t UsedBytes(unsigned card) const;
 
   // Calls `take`, as the only taker of memory on the machine, if there is room for `bytes[card]`

@@ -1,9 +1,10 @@
-// The functions that the simulated driver models beyond src/driver's two lists, in the same form.
+// The functions that the simulated driver models beyond src/driver's lists, in the same form.
 // tests/driver checks each signature against NVIDIA's headers.
 #pragma once
 
 #include "driver/cuda_functions.h"
 #include "driver/nvml_functions.h"
+#include "driver/nvml_mig_functions.h"
 #include "sim/more_types.h"
 
 // As ALIQUOT_WITH_TWIN, for the functions that take no stream.

@@ -23,11 +23,14 @@ void ReadCards(std::string_view text, Settings& settings) {
   if (text.empty()) throw SetupError("ALIQUOT_SIM is not set; set it to the cards, as in 2x24GiB");
   std::string_view rest = text;
   const int64_t count = ParseInteger(TakeUntil(rest, 'x')).value_or(0);
-  const uint64_t bytes = ParseSize(rest).value_or(0);
+  settings.model = Model::Named(rest);
+  const uint64_t bytes =
+      settings.model != nullptr ? settings.model->memory_mib * kMiB : ParseSize(rest).value_or(0);
   if (count < 1 || count > kMaxCards || bytes < kSmallestCard || bytes > kLargestCard) {
     Refuse("ALIQUOT_SIM", text,
            "COUNTxSIZE, as in 2x24GiB, with 1 to " + std::to_string(kMaxCards) + " cards of " +
-               FormatSize(kSmallestCard).c_str() + " to " + FormatSize(kLargestCard).c_str());
+               FormatSize(kSmallestCard).c_str() + " to " + FormatSize(kLargestCard).c_str() +
+               ", or of A100 or H100");
   }
   settings.cards = static_cast<unsigned>(count);
   settings.card_bytes = bytes;
@@ -40,10 +43,27 @@ PidView ReadPidView(std::string_view text) {
   Refuse("ALIQUOT_SIM_PIDS", text, "local, host or hidden");
 }
 
-std::vector<unsigned> ReadVisible(std::string_view text, unsigned cards) {
+// Returns the card of the MIG device with this UUID, or -1. CUDA uses only a card's first.
+int64_t ReadSeat(std::string_view uuid, Settings& settings) {
+  for (unsigned card = 0; settings.model != nullptr && card < settings.cards; ++card) {
+    for (const MigProfile& profile : settings.model->profiles) {
+      for (MigSeat seat = {&profile, 0}; seat.start < kSegments; ++seat.start) {
+        if (settings.UuidOf(card, seat) != uuid) continue;
+        if (settings.seats[card].profile == nullptr) settings.seats[card] = seat;
+        return card;
+      }
+    }
+  }
+  return -1;
+}
+
+std::vector<unsigned> ReadVisible(std::string_view text, Settings& settings) {
+  const unsigned cards = settings.cards;
   std::vector<bool> chosen(cards, text.empty());
   for (std::string_view rest = text == "none" ? "" : text; !rest.empty();) {
-    const int64_t card = ParseInteger(Trim(TakeUntil(rest, ','))).value_or(-1);
+    const std::string_view entry = Trim(TakeUntil(rest, ','));
+    const int64_t card =
+        entry.starts_with("MIG-") ? ReadSeat(entry, settings) : ParseInteger(entry).value_or(-1);
     if (card < 0 || card >= cards) Refuse("ALIQUOT_SIM_VISIBLE", text, "a list of cards, or none");
     chosen[static_cast<size_t>(card)] = true;
   }
@@ -82,7 +102,7 @@ Settings Settings::Read(const std::function<const char*(const char*)>& lookup) {
   if (const auto proc = text("ALIQUOT_SIM_HOST_PROC"); !proc.empty()) settings.host_proc = proc;
   settings.conditions_path = text("ALIQUOT_SIM_CONDITIONS");
   settings.machine_name = text("ALIQUOT_SIM_MACHINE");
-  settings.visible = ReadVisible(text("ALIQUOT_SIM_VISIBLE"), settings.cards);
+  settings.visible = ReadVisible(text("ALIQUOT_SIM_VISIBLE"), settings);
   settings.state_path = text("ALIQUOT_SIM_STATE");
   if (settings.state_path.empty()) {
     settings.state_path = "/dev/shm/aliquot-sim-v" + std::to_string(kStateVersion) + "-" +
@@ -105,6 +125,13 @@ Settings Settings::OfThisProcess() {
 }
 
 Uuid Settings::UuidOf(unsigned card) const { return CardUuid(card, machine_name); }
+
+std::string Settings::UuidOf(unsigned card, const MigSeat& seat) const {
+  Uuid uuid = UuidOf(card);
+  uuid.bytes[4] = static_cast<uint8_t>(seat.profile->id);
+  uuid.bytes[5] = static_cast<uint8_t>(seat.start);
+  return std::string(uuid.ToText().view()).replace(0, 3, "MIG");
+}
 
 // An H200 keeps 615 of its 143,771 MiB.
 uint64_t Settings::reserved_bytes() const { return RoundUp(card_bytes * 615 / 143'771, 2 * kMiB); }

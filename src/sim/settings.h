@@ -9,6 +9,7 @@
 
 #include "core/size.h"
 #include "core/uuid.h"
+#include "sim/mig.h"
 
 namespace aliquot::sim {
 
@@ -36,6 +37,7 @@ enum class PidView { kLocal, kHost, kHidden };
 struct Settings {
   unsigned cards = 0;
   uint64_t card_bytes = 0;
+  const Model* model = nullptr;  // Null for cards without MIG.
   uint64_t context_bytes = 518 * kMiB;
   PidView pids = PidView::kLocal;
   bool checkpoints = true;
@@ -45,6 +47,7 @@ struct Settings {
   std::string conditions_path;
   std::string machine_name;
   std::vector<unsigned> visible;  // The cards that this process has, in their order.
+  std::array<MigSeat, kMaxCards> seats;
 
   // `lookup` is getenv or stands in for it. Throws SetupError.
   static Settings Read(const std::function<const char*(const char*)>& lookup);
@@ -54,9 +57,20 @@ struct Settings {
 
   Uuid UuidOf(unsigned card) const;
 
+  // Of a MIG device. One that is made again in the same place has the same.
+  std::string UuidOf(unsigned card, const MigSeat& seat) const;
+
+  const char* card_name() const { return model != nullptr ? model->name : kCardName; }
+
   // The part of a card that the driver keeps for itself, and the rest.
   uint64_t reserved_bytes() const;
   uint64_t usable_bytes() const { return card_bytes - reserved_bytes(); }
+
+  // What this process's instance has, or else the card.
+  uint64_t usable_bytes(unsigned card) const {
+    const MigProfile* profile = seats[card].profile;
+    return profile != nullptr ? profile->memory_mib * kMiB : usable_bytes();
+  }
 };
 
 // Machines of different names have different cards.

@@ -12,7 +12,7 @@
 
 namespace aliquot::sim {
 
-inline constexpr uint32_t kStateVersion = 1;
+inline constexpr uint32_t kStateVersion = 2;
 inline constexpr unsigned kMaxProcesses = 8192;
 inline constexpr unsigned kUsageWindows = 4;
 
@@ -54,6 +54,7 @@ struct Holding {
   std::atomic<uint64_t> listed;    // NVML's figure for the process.
   std::atomic<uint64_t> unlisted;  // Managed memory, which only the card's figure includes.
   std::atomic<uint32_t> contexts;
+  std::atomic<uint32_t> instance;  // The ID of the GPU instance that it has opened, or 0.
 };
 
 struct UsageWindow {
@@ -66,6 +67,8 @@ __extension__ using PackedMoment = unsigned __int128;
 struct CardState {
   PackedMoment clock;
   std::atomic<uint64_t> peak_bytes;
+  std::atomic<MigLayout> mig_layout;
+  std::atomic<bool> mig_mode;
   UsageWindow windows[kUsageWindows];
   std::atomic<Nanos> work_ends[kMaxProcesses];  // On the service clock.
   Holding holdings[kMaxProcesses];

@@ -12,7 +12,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE = ROOT / "src"
-TYPE_HEADERS = ["driver/cuda_types.h", "driver/nvml_types.h", "sim/more_types.h"]
+TYPE_HEADERS = [
+    "driver/cuda_types.h",
+    "driver/nvml_types.h",
+    "driver/nvml_mig_types.h",
+    "sim/more_types.h",
+]
 
 # What we name differently because NVIDIA's is a macro or a union's padding.
 RENAMED = {
@@ -25,6 +30,12 @@ RENAMED = {
     "kMaxNvLinks": "NVML_NVLINK_MAX_LINKS",
     "kXidEvent": "nvmlEventTypeXidCriticalError",
     "kNumaNodeScope": "NVML_AFFINITY_SCOPE_NODE",
+    "kResetRequired": "NVML_ERROR_RESET_REQUIRED",
+    "kInUse": "NVML_ERROR_IN_USE",
+    "kInsufficientResources": "NVML_ERROR_INSUFFICIENT_RESOURCES",
+    "kGpuProfileCount": "NVML_GPU_INSTANCE_PROFILE_COUNT",
+    "kComputeProfileCount": "NVML_COMPUTE_INSTANCE_PROFILE_COUNT",
+    "kSharedEngines": "NVML_COMPUTE_INSTANCE_ENGINE_PROFILE_SHARED",
 }
 OPAQUE_FIELD = re.compile(r"opaque(_\w+)?")
 
@@ -155,7 +166,9 @@ def test_cuda_signatures(include):
 
 
 def test_nvml_signatures(include):
-    entries = functions("ALIQUOT_NVML_FUNCTIONS", "ALIQUOT_MORE_NVML_FUNCTIONS")
+    entries = functions(
+        "ALIQUOT_NVML_FUNCTIONS", "ALIQUOT_NVML_MIG_FUNCTIONS", "ALIQUOT_MORE_NVML_FUNCTIONS"
+    )
     assert ("nvmlShutdown", "()") in entries
     code = "static_assert(std::is_same_v<const char*(nvmlReturn_t), decltype(nvmlErrorString)>);\n"
     for name, parameters in entries:

@@ -112,6 +112,10 @@ Injection Simulation::ForContainer(const std::vector<std::string>& uuids) const 
   const sim::Settings settings = Parse(machine_);
   std::string visible;
   for (const std::string& uuid : uuids) {
+    if (uuid.starts_with("MIG-")) {
+      visible += (visible.empty() ? "" : ",") + uuid;
+      continue;
+    }
     const auto card = std::ranges::find_if(settings.visible, [&](unsigned each) {
       return settings.UuidOf(each).ToText().view() == uuid;
     });

@@ -36,7 +36,8 @@ class Simulation {
   // For WatcherOptions::simulated_library.
   const std::string& nvml_library() const { return nvml_library_; }
 
-  // For a container that is to see only these cards. Thread safe. Throws std::runtime_error.
+  // For a container that is to see only these cards or MIG devices. Thread safe. Throws
+  // std::runtime_error.
   Injection ForContainer(const std::vector<std::string>& uuids) const;
 
  private:

@@ -65,9 +65,10 @@ CUresult FreeHost(void* pointer) {
 
 CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
   return Call([&](Process& process) {
-    const uint64_t used = process.machine.UsedBytes(process.CurrentContext()->card);
-    if (free != nullptr) *free = process.settings().usable_bytes() - used;
-    if (total != nullptr) *total = process.settings().usable_bytes();
+    const unsigned card = process.CurrentContext()->card;
+    const uint64_t usable = process.settings().usable_bytes(card);
+    if (free != nullptr) *free = usable - process.machine.UsedBytes(card);
+    if (total != nullptr) *total = usable;
   });
 }
 

@@ -63,9 +63,12 @@ CUresult cuInit(unsigned flags) {
     Process& process = Process::Joined();
     const std::lock_guard lock(process);
     if (process.slot().initialised) return;
-    const auto cards = VisibleCards(getenv("CUDA_VISIBLE_DEVICES"), process.settings());
+    auto cards = VisibleCards(getenv("CUDA_VISIBLE_DEVICES"), process.settings());
+    std::erase_if(cards, [&](unsigned card) { return !process.machine.CanOpen(card); });
     Require(!cards.empty(), CUDA_ERROR_NO_DEVICE);
     for (const unsigned card : cards) {
+      process.machine.card(card).holdings[SlotOf(process.id)].instance =
+          process.settings().seats[card].tag();
       const auto ordinal = static_cast<CUdevice>(process.devices.size());
       Device& device = process.devices.emplace_back();
       device.primary = process.Create<Context>();
@@ -93,7 +96,8 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
   return Call([&](Process& process) {
     process.DeviceAt(device);
     Require(name != nullptr && size > 0);
-    name[std::string_view(kCardName).copy(name, static_cast<size_t>(size - 1))] = '\0';
+    const std::string_view text = process.settings().card_name();
+    name[text.copy(name, static_cast<size_t>(size - 1))] = '\0';
   });
 }
 
@@ -114,8 +118,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) {
   return Call([&](Process& process) {
-    process.DeviceAt(device);
-    NotNull(bytes) = process.settings().usable_bytes();
+    NotNull(bytes) = process.settings().usable_bytes(process.DeviceAt(device).card);
   });
 }
 

@@ -99,19 +99,15 @@ nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned* number) {
   });
 }
 
-nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsigned* pending) {
-  return WithCard(device, {current, pending}, [&](Library& library, unsigned card) {
-    *current = *pending = library.conditions.cards[card].mig ? 1 : 0;
-    return NVML_SUCCESS;
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned size) {
+  if (const auto result = CopyInstanceText(device, InstanceText::kName, text, size)) return *result;
+  return WithCard(device, {text}, [&](Library& library, unsigned) {
+    return CopyText(library.settings().card_name(), text, size);
   });
 }
 
-nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* text, unsigned size) {
-  return WithCard(device, {text},
-                  [&](Library&, unsigned) { return CopyText(kCardName, text, size); });
-}
-
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned size) {
+  if (const auto result = CopyInstanceText(device, InstanceText::kUuid, text, size)) return *result;
   return WithCard(device, {text}, [&](Library& library, unsigned card) {
     return CopyText(library.settings().UuidOf(card).ToText().view(), text, size);
   });

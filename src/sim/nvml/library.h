@@ -41,4 +41,9 @@ nvmlDevice_t HandleOf(unsigned card);
 
 nvmlReturn_t CopyText(std::string_view text, char* buffer, unsigned size);
 
+// None unless `device` is a MIG device.
+enum class InstanceText { kName, kUuid };
+std::optional<nvmlReturn_t> CopyInstanceText(nvmlDevice_t device, InstanceText which, char* text,
+                                             unsigned size);
+
 }  // namespace aliquot::sim

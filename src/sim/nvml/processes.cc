@@ -18,6 +18,7 @@ struct Listed {
   MemberId id;
   uint32_t pid;
   uint64_t bytes;
+  uint32_t instance;
 };
 
 // A namespace also contains the processes of the namespaces below it, under other PIDs.
@@ -66,8 +67,9 @@ std::vector<Listed> ProcessesOn(Library& library, unsigned card, Kind kind) {
     const Slot& slot = machine.slot(index);
     const MemberId id = slot.id;
     const uint32_t pid = view == PidView::kHost ? slot.host_pid : local_pids.Of(slot);
-    const uint64_t bytes = machine.card(card).holdings[index].listed;
-    if (pid != 0 && machine.IsMember(id)) processes.push_back({id, pid, bytes});
+    const Holding& held = machine.card(card).holdings[index];
+    if (pid != 0 && machine.IsMember(id))
+      processes.push_back({id, pid, held.listed, held.instance});
   }
   return processes;
 }
@@ -82,7 +84,8 @@ nvmlReturn_t Report(const std::vector<Listed>& processes, unsigned& count, Info*
     info.pid = process.pid;
     info.usedGpuMemory = process.bytes;
     if constexpr (requires { info.gpuInstanceId; }) {
-      info.gpuInstanceId = info.computeInstanceId = kNoInstance;
+      info.gpuInstanceId = process.instance != 0 ? process.instance : kNoInstance;
+      info.computeInstanceId = process.instance != 0 ? 0 : kNoInstance;
     }
   }
   return NVML_SUCCESS;
