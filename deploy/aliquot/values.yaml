@@ -1,6 +1,6 @@
 # docs/configuration.md describes each value. Those that HAMi's chart also has keep its names.
 
-# Gives each selected node simulated cards, such as 2x24GiB, in place of real ones.
+# Gives each selected node simulated cards, such as 2x24GiB or 2xA100, in place of real ones.
 simulate: ""
 
 image:
@@ -51,6 +51,7 @@ devices:
     defaultCores: 0
     defaultGPUNum: 1
     memoryFactor: 1
+    migProfileAllowlist: []
   ascend:
     enabled: false
   iluvatar:

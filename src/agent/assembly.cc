@@ -27,7 +27,11 @@ Assembly::Assembly(const AgentOptions& options) : options_(options) {
     const plugin::Node node = {
         options.plugin,         *client_, *pods_, *cards_, simulation_ ? &*simulation_ : nullptr,
         cdi_ ? &*cdi_ : nullptr};
-    problem = std::bind_front(&plugin::Plugin::Problem, &Add<plugin::Plugin>(node, metrics_));
+    const plugin::Plugin* added = &Add<plugin::Plugin>(node, metrics_);
+    problem = std::bind_front(&plugin::Plugin::Problem, added);
+    metrics_.AddWriter([added, legacy_names = options.monitor.legacy_names](metrics::Page& page) {
+      added->AddSeries(page, legacy_names);
+    });
   }
   if (cards_ && options.monitor.wanted()) Add<monitor::Monitor>(options.monitor, *cards_, metrics_);
   if (!options.metrics_file.empty()) Add<MetricsFile>(metrics_, options.metrics_file);

@@ -132,7 +132,7 @@ void AddHamiFlags(CLI::App& app, plugin::Options& plugin, Given& given) {
   group.Option("--device-id-strategy", sources.device_id_strategy, "NAME", "uuid or index");
   group.Option("--device-discovery-strategy", sources.device_discovery_strategy, "NAME",
                "auto, nvml or tegra");
-  group.Option("--mig-strategy", sources.mig_strategy, "NAME", "none");
+  group.Option("--mig-strategy", sources.mig_strategy, "NAME", "none, single or mixed");
   group.Option("--nvidia-driver-root", given.driver_root, "PATH", "The driver's root on the host");
   group.Option("--driver-root-ctr-path,--container-driver-root", given.driver_root_inside, "PATH",
                "Where the agent sees that");

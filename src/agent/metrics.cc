@@ -40,6 +40,7 @@ std::string Metrics::Render() const {
       page.Add(series.labels, static_cast<double>(series.value.load()));
     }
   }
+  for (const auto& write : writers_) write(page);
   return page.Take();
 }
 

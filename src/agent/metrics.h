@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,11 @@ class Metrics {
   Value& AddCounter(std::string name, std::string help, metrics::Labels labels = {});
   Value& AddGauge(std::string name, std::string help, metrics::Labels labels = {});
   metrics::Histogram& AddHistogram(std::string name, std::string help, std::vector<double> bounds);
+
+  // For series whose labels come and go. It is called at each Render.
+  void AddWriter(std::function<void(metrics::Page&)> writer) {
+    writers_.push_back(std::move(writer));
+  }
 
   // In Prometheus's text format.
   std::string Render() const;
@@ -39,6 +45,7 @@ class Metrics {
   Series& Add(Begin begin, std::string name, std::string help, metrics::Labels labels);
 
   std::deque<Series> series_;
+  std::vector<std::function<void(metrics::Page&)>> writers_;
 };
 
 }  // namespace aliquot::agent

@@ -96,7 +96,7 @@ def test_any_release_name_gives_valid_names_that_sort_before_hamis(release):
     [
         ({"devicePlugin.deviceSplitcount": 4}, "deviceSplitcount"),
         ({"devicePlugin.deviceSplitCount": 0}, "deviceSplitCount"),
-        ({"devicePlugin.migStrategy": "mixed"}, "migStrategy"),
+        ({"devicePlugin.migStrategy": "both"}, "migStrategy"),
         ({"devicePlugin.deviceListStrategy": "cdi"}, "deviceListStrategy"),
         ({"devicePlugin.stateDir": "state"}, "stateDir"),
         ({"devicePlugin.nvidiaNodeSelector": {"gpu": True}}, "nvidiaNodeSelector/gpu"),

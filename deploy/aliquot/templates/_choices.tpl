@@ -26,6 +26,9 @@ nvidia:
   defaultGPUNum: {{ int64 .defaultGPUNum }}
   memoryFactor: {{ int64 .memoryFactor }}
   gpuCorePolicy: {{ .gpuCorePolicy }}
+  {{- with .migProfileAllowlist }}
+  migProfileAllowlist: {{ toJson . }}
+  {{- end }}
   {{- if not (kindIs "invalid" .libCudaLogLevel) }}
   libCudaLogLevel: {{ int64 .libCudaLogLevel }}
   {{- end }}

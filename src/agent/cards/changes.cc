@@ -19,14 +19,16 @@ std::vector<Change> ChangesBetween(const Snapshot& before, const Snapshot& after
   }
   std::vector<Change> changes;
   if (!before.ready()) {
-    const size_t count = after.cards.size();
+    const size_t count = after.PhysicalCards().size();
     changes.push_back({"DriverFound", false,
                        "driver " + after.driver_version + " has " + std::to_string(count) +
                            (count == 1 ? " card" : " cards") + " to offer"});
   }
-  for (const Card& card : after.cards) {
-    const Card* earlier = before.ready() ? before.Find(card.offer.uuid) : nullptr;
-    if (card.fault == (earlier != nullptr ? earlier->fault : "")) continue;
+  const std::vector<Card> known = before.ready() ? before.PhysicalCards() : std::vector<Card>();
+  for (const Card& card : after.PhysicalCards()) {
+    const auto earlier = std::ranges::find_if(
+        known, [&](const Card& each) { return each.offer.uuid == card.offer.uuid; });
+    if (card.fault == (earlier != known.end() ? earlier->fault : "")) continue;
     const std::string name =
         "card " + std::to_string(card.offer.index) + " (" + card.offer.uuid + ")";
     changes.push_back(card.offer.healthy

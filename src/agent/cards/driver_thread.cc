@@ -1,6 +1,7 @@
 #include "agent/cards/driver_thread.h"
 
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <utility>
 
@@ -28,6 +29,7 @@ struct DriverThread::Shared {
   bool stop = false;
   std::string let_go_for;
   uint64_t usage_wanted = 0;
+  std::deque<std::weak_ptr<DriverJob>> jobs;
 
   // Results.
   DriverNews news;
@@ -57,10 +59,12 @@ class DriverThread::Worker {
       const std::string let_go_for = shared_.let_go_for;
       const uint64_t usage_wanted = shared_.usage_wanted;
       const bool measure = usage_wanted != shared_.usage_given;
+      const std::weak_ptr<DriverJob> job = TakeJob();
       shared_.busy_since = Now();
       lock.unlock();
       Step(let_go_for);
       std::optional<Usage> usage = measure ? Measure() : std::nullopt;
+      if (const auto awaited = job.lock()) Do(*awaited);
       lock.lock();
       shared_.busy_since = 0;
       if (measure) {
@@ -70,7 +74,7 @@ class DriverThread::Worker {
       }
       shared_.changed.wait_for(lock, nanoseconds(Rest()), [&] {
         return shared_.stop || shared_.let_go_for != let_go_for ||
-               shared_.usage_wanted != usage_wanted;
+               shared_.usage_wanted != usage_wanted || !shared_.jobs.empty();
       });
     }
     lock.unlock();
@@ -79,6 +83,21 @@ class DriverThread::Worker {
 
  private:
   Nanos Rest() const { return std::min(kXidPeriod, next_probe_ - Now()); }
+
+  std::weak_ptr<DriverJob> TakeJob() {
+    if (shared_.jobs.empty()) return {};
+    std::weak_ptr<DriverJob> job = shared_.jobs.front();
+    shared_.jobs.pop_front();
+    return job;
+  }
+
+  void Do(const DriverJob& job) {
+    if (job.resets) listener_.reset();
+    job.run(nvml_.get());
+    if (!job.resets) return;
+    Close();
+    next_probe_ = 0;
+  }
 
   void Step(const std::string& let_go_for) {
     if (!let_go_for.empty()) {
@@ -123,6 +142,7 @@ class DriverThread::Worker {
   void Probe() {
     if (!nvml_) nvml_ = Nvml::Open(options_.places);
     Survey survey = TakeSurvey(nvml_->api(), options_.places);
+    ReadLayouts(*nvml_, survey.cards);
     if (options_.xids && !listener_) listener_.emplace(nvml_->api());
     if (listener_) listener_->Follow(survey.cards);
 
@@ -218,6 +238,10 @@ void DriverThread::Interrupt() {
 
 void DriverThread::LetGo(const std::string& reason) {
   shared_->Update([&] { shared_->let_go_for = reason; });
+}
+
+void DriverThread::Post(std::weak_ptr<DriverJob> job) {
+  shared_->Update([&] { shared_->jobs.push_back(std::move(job)); });
 }
 
 std::optional<Usage> DriverThread::Measure(Nanos patience) {

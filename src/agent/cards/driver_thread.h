@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "agent/cards/driver_job.h"
 #include "agent/cards/survey.h"
 #include "agent/cards/usage.h"
 #include "agent/cards/xid_listener.h"
@@ -43,6 +44,7 @@ class DriverThread {
 
   void LetGo(const std::string& reason);
   std::optional<Usage> Measure(Nanos patience);
+  void Post(std::weak_ptr<DriverJob> job);
 
  private:
   struct Shared;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "agent/cards/links.h"
+#include "agent/cards/mig_offer.h"
 #include "core/size.h"
 #include "placement/config.h"
 
@@ -38,7 +39,7 @@ Card CardFrom(const SeenCard& seen, const settings::Settings& settings) {
 }
 
 const char* WhyUnfit(const SeenCard& seen, const settings::Settings& settings) {
-  if (seen.mig) return "it is in MIG mode, which is not supported";
+  if (const char* reason = WhyModeUnfit(seen, settings)) return reason;
   if (!seen.memory_bytes && settings.fallback_memory_mib == 0) {
     return "it does not report its memory; set preConfiguredDeviceMemory";
   }
@@ -100,7 +101,11 @@ void Inventory::Update(const SeenCard& seen) {
   known.trouble = hardware_faults_.Fault(seen.uuid);
   if (seen.remap_failed) known.trouble = "it has run out of spare memory rows, and needs repair";
   if (options_.settings.health.off()) known.trouble.clear();
-  if (options_.is_tenant) {
+  const std::string mode_trouble = ApplyMode(seen, options_.settings, known.card);
+  if (known.trouble.empty()) known.trouble = mode_trouble;
+  if (seen.mig) {
+    known.unmanaged = {};  // Nobody can take memory from another's instance.
+  } else if (options_.is_tenant) {
     std::map<unsigned, uint64_t> strangers = seen.process_bytes;
     std::erase_if(strangers,
                   [&](const auto& process) { return options_.is_tenant(process.first); });
@@ -147,6 +152,7 @@ Snapshot Inventory::Describe(const std::string& waiting_for, Nanos now) const {
   }
   std::ranges::sort(snapshot.cards, {},
                     [](const Card& card) { return std::tie(card.offer.index, card.offer.uuid); });
+  OfferStaticDevices(options_.settings, snapshot);
   ScoreLinks(survey_.wiring, snapshot);
   return snapshot;
 }

@@ -50,7 +50,10 @@ std::unique_ptr<Nvml> Nvml::Open(const DriverPlaces& places) {
   throw DriverMissing(first_problem);
 }
 
-Nvml::Nvml(void* library) : library_(library) { api_.Resolve(library, dlsym); }
+Nvml::Nvml(void* library) : library_(library) {
+  api_.Resolve(library, dlsym);
+  mig_.Resolve(library, dlsym);
+}
 
 Nvml::~Nvml() {
   if (initialised_) api_.nvmlShutdown();

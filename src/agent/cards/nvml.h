@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/api.h"
+#include "driver/nvml_mig_functions.h"
 
 namespace aliquot::agent::cards {
 
@@ -35,12 +35,14 @@ class Nvml {
   ~Nvml();
 
   const driver::NvmlApi& api() const { return api_; }
+  const driver::MigApi& mig() const { return mig_; }
 
  private:
   explicit Nvml(void* library);
 
   void* library_;
   driver::NvmlApi api_;
+  driver::MigApi mig_;
   bool initialised_ = false;
 };
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "placement/inventory.h"
+#include "agent/cards/mig.h"
 
 namespace aliquot::agent::cards {
 
@@ -20,8 +20,15 @@ struct Card {
   std::string fault;                      // Why it is not healthy.
   int64_t unmanaged_mib = 0;              // Held by processes of no tenant. Rounded and damped.
 
+  std::optional<bool> switch_mig_to;  // While it is not in the mode that was chosen for it.
+  std::optional<std::vector<GpuInstance>> static_instances;  // If the administrator has split it.
+  std::string static_profile;  // If this is no card, but a MIG device of such a card.
+
   bool operator==(const Card&) const = default;
 };
+
+// Segments of MIG cards that are not to be offered, by UUID.
+using Withheld = std::map<std::string, placement::Segments>;
 
 struct Snapshot {
   // Empty while the driver is in use, else what is missing or why the driver was let go. Cards
@@ -37,7 +44,18 @@ struct Snapshot {
   placement::Links links;                     // Empty unless link scores are on.
   std::vector<std::string> asymmetric_links;  // A line for each such pair.
 
+  // Cards with static_instances are not in `cards`. Their devices are, under the single strategy.
+  std::vector<Card> split_cards;
+  std::vector<Card> mixed_devices;
+
   bool ready() const { return waiting_for.empty(); }
+
+  std::vector<Card> PhysicalCards() const {
+    std::vector<Card> all = split_cards;
+    std::ranges::copy_if(cards, std::back_inserter(all),
+                         [](const Card& card) { return card.static_profile.empty(); });
+    return all;
+  }
 
   const Card* Find(std::string_view uuid) const {
     for (const Card& card : cards) {

@@ -6,6 +6,7 @@
 
 #include "agent/cards/diagnosis.h"
 #include "agent/cards/meter.h"
+#include "agent/cards/mig_card.h"
 #include "core/text.h"
 #include "placement/inventory.h"
 
@@ -93,7 +94,8 @@ SeenCard SeeCard(const NvmlApi& api, unsigned index, const DriverPlaces& places)
   ReadPlace(api, device, places, card);
   unsigned mig = 0;
   unsigned unused = 0;
-  card.mig = api.nvmlDeviceGetMigMode(device, &mig, &unused) == NVML_SUCCESS && mig != 0;
+  card.can_mig = api.nvmlDeviceGetMigMode(device, &mig, &unused) == NVML_SUCCESS;
+  card.mig = card.can_mig && mig != 0;
   unsigned failed = 0;
   result = api.nvmlDeviceGetRemappedRows(device, &unused, &unused, &unused, &failed);
   card.remap_failed = result == NVML_SUCCESS && failed != 0;
@@ -141,6 +143,16 @@ Survey TakeSurvey(const NvmlApi& api, const DriverPlaces& places) {
     }
   }
   return survey;
+}
+
+void ReadLayouts(const Nvml& nvml, std::vector<SeenCard>& cards) {
+  for (SeenCard& card : cards) {
+    try {
+      if (card.mig) card.layout = MigCard(nvml, card.uuid).Read();
+    } catch (const std::runtime_error& error) {
+      card.silence = error.what();
+    }
+  }
 }
 
 std::map<std::string, Wiring> ReadWiring(const NvmlApi& api, const std::vector<SeenCard>& cards) {

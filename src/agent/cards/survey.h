@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "agent/cards/mig.h"
 #include "agent/cards/nvml.h"
 #include "agent/cards/snapshot.h"
 
@@ -26,7 +27,9 @@ struct SeenCard {
   std::optional<int> numa_node;
   std::string pci_address;
   std::vector<std::string> device_nodes;
+  bool can_mig = false;
   bool mig = false;
+  MigLayout layout;  // From ReadLayouts.
   bool remap_failed = false;
   std::map<unsigned, uint64_t> process_bytes;
 };
@@ -39,8 +42,12 @@ struct Survey {
   std::map<std::string, Wiring> wiring;  // By UUID.
 };
 
-// All but the wiring. Throws DriverMissing if the driver has failed, or has no cards.
+// All but the wiring and the layouts. Throws DriverMissing if the driver has failed, or has no
+// cards.
 Survey TakeSurvey(const driver::NvmlApi& api, const DriverPlaces& places);
+
+// Adds them to the cards that are in MIG mode. One whose layout cannot be read falls silent.
+void ReadLayouts(const Nvml& nvml, std::vector<SeenCard>& cards);
 
 // It takes some hundred calls on a large machine.
 std::map<std::string, Wiring> ReadWiring(const driver::NvmlApi& api,

@@ -6,6 +6,7 @@
 #include "agent/cards/changes.h"
 #include "agent/cards/driver_thread.h"
 #include "agent/cards/inventory.h"
+#include "agent/cards/mig_offer.h"
 #include "agent/log.h"
 
 namespace aliquot::agent::cards {
@@ -45,6 +46,12 @@ class Watcher::Loop {
     return snapshot_;
   }
 
+  void Withhold(Withheld withheld) {
+    const std::lock_guard lock(mutex_);
+    withheld_ = std::move(withheld);
+    driver_.Interrupt();
+  }
+
   Subscription Subscribe(std::function<void()> changed) {
     const std::lock_guard lock(subscribers_->mutex);
     const auto place = subscribers_->calls.insert(subscribers_->calls.end(), std::move(changed));
@@ -68,8 +75,14 @@ class Watcher::Loop {
       if (!reason) continue;
       Snapshot next = inventory_.Describe(*reason, now);
       next.starting = !next.ready() && *reason == options_.let_go_for;
+      WithholdPlaces(withheld(), next);
       Publish(std::move(next));
     }
+  }
+
+  Withheld withheld() const {
+    const std::lock_guard lock(mutex_);
+    return withheld_;
   }
 
   void Publish(Snapshot next) {
@@ -90,6 +103,7 @@ class Watcher::Loop {
   const std::shared_ptr<Subscribers> subscribers_ = std::make_shared<Subscribers>();
   mutable std::mutex mutex_;
   std::shared_ptr<const Snapshot> snapshot_ = std::make_shared<const Snapshot>();
+  Withheld withheld_;
   std::jthread thread_;
 };
 
@@ -104,6 +118,10 @@ Watcher::Subscription Watcher::Subscribe(std::function<void()> changed) {
 }
 
 void Watcher::LetGo(const std::string& reason) { loop_->driver().LetGo(reason); }
+
+void Watcher::Post(std::weak_ptr<DriverJob> job) { loop_->driver().Post(std::move(job)); }
+
+void Watcher::Withhold(Withheld withheld) { loop_->Withhold(std::move(withheld)); }
 
 std::optional<Usage> Watcher::Measure(Nanos patience) const {
   return loop_->driver().Measure(patience);

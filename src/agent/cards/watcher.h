@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "agent/cards/driver_job.h"
 #include "agent/cards/snapshot.h"
 #include "agent/cards/usage.h"
 #include "agent/settings/settings.h"
@@ -61,6 +62,12 @@ class Watcher {
 
   // Asks the driver now. None if it is not open, or has not answered within `patience`.
   std::optional<Usage> Measure(Nanos patience = kSecond) const;
+
+  // Has the driver's thread run the job, unless it has been dropped by then.
+  void Post(std::weak_ptr<DriverJob> job);
+
+  // In place of what was withheld before.
+  void Withhold(Withheld withheld);
 
  private:
   class Loop;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "agent/cdi/driver_files.h"
+#include "agent/cdi/mig_capabilities.h"
 
 namespace aliquot::agent::cdi {
 namespace {
@@ -72,14 +73,24 @@ Offer OfferOf(const cards::Snapshot& cards) {
   std::set<std::vector<std::string>> taken;
   for (const bool healthy : {true, false}) {
     for (const cards::Card& card : cards.cards) {
-      if (card.offer.healthy != healthy) continue;
+      if (card.offer.healthy != healthy || !card.static_profile.empty()) continue;
       const bool is_first = taken.insert(card.device_nodes).second;
       if (!healthy && !is_first && cards.platform == cards::Platform::kLinux) continue;
       offer.devices.push_back({card.offer.uuid, card.device_nodes, healthy});
       offer.devices.push_back({std::to_string(card.offer.index), card.device_nodes, healthy});
     }
   }
+  for (const cards::Card& card : cards.split_cards) {
+    if (!card.static_instances) continue;
+    for (const cards::GpuInstance& instance : *card.static_instances) {
+      for (const cards::MigDevice& device : instance.devices) AddMigDevice(card, device, offer);
+    }
+  }
   return offer;
+}
+
+void AddMigDevice(const cards::Card& card, const cards::MigDevice& device, Offer& offer) {
+  offer.devices.push_back({device.uuid, card.device_nodes, card.offer.healthy, device});
 }
 
 Spec GpuSpec(const Offer& offer, const Options& options) {
@@ -102,7 +113,9 @@ Spec GpuSpec(const Offer& offer, const Options& options) {
   if (!tegra) spec.common.nodes = driver.nodes;
   for (const Device& device : offer.devices) {
     try {
-      spec.devices.insert({device.name, {.nodes = tegra ? driver.nodes : NodesOf(device, host)}});
+      Edits edits = {.nodes = tegra ? driver.nodes : NodesOf(device, host)};
+      if (device.mig) edits.made_nodes = MigCapabilities(device.nodes.front(), *device.mig, host);
+      spec.devices.emplace(device.name, std::move(edits));
     } catch (const Missing&) {
       if (device.required) throw;
     }

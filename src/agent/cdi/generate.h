@@ -11,6 +11,7 @@ struct Device {
   std::string name;
   std::vector<std::string> nodes;  // As "/dev/nvidia0". On Tegra the platform's lists give them.
   bool required = true;            // If not, it is left out while one of its nodes is missing.
+  std::optional<cards::MigDevice> mig = {};  // Its nodes are then its card's.
 
   bool operator==(const Device&) const = default;
 };
@@ -26,6 +27,9 @@ struct Offer {
 // Each card under its UUID and under its index. A container that restarts asks for the name that it
 // was first given, whichever the agent hands out by then.
 Offer OfferOf(const cards::Snapshot& cards);
+
+// Under its UUID. OfferOf has added the static ones.
+void AddMigDevice(const cards::Card& card, const cards::MigDevice& device, Offer& offer);
 
 // The kind VENDOR/gpu. Throws Missing.
 Spec GpuSpec(const Offer& offer, const Options& options);

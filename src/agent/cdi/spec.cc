@@ -25,6 +25,15 @@ Value EncodeEdits(const Edits& edits) {
                                 {"hostPath", Value::String(outside)},
                                 {"permissions", Value::String("rw")}}));
   }
+  for (const auto& [path, numbers] : edits.made_nodes) {
+    constexpr int kReadableByAll = 0444;
+    nodes.push_back(Value::Map({{"path", Value::String(path)},
+                                {"type", Value::String("c")},
+                                {"major", Value::Number(numbers.major)},
+                                {"minor", Value::Number(numbers.minor)},
+                                {"fileMode", Value::Number(kReadableByAll)},
+                                {"permissions", Value::String("rw")}}));
+  }
   std::vector<Value> mounts;
   for (const auto& [inside, outside] : edits.mounts) {
     mounts.push_back(Value::Map({{"hostPath", Value::String(outside)},

@@ -16,11 +16,17 @@ struct Hook {
   std::vector<std::string> arguments;  // With the program's name.
 };
 
+struct DeviceNumbers {
+  int major = 0;
+  int minor = 0;
+};
+
 struct Edits {
   std::vector<std::string> variables = {};  // NAME=VALUE.
   Paths nodes = {};
   Paths mounts = {};  // Read-only.
   std::vector<Hook> hooks = {};
+  std::map<std::string, DeviceNumbers> made_nodes = {};  // The host need not have these.
 };
 
 // A runtime rejects one that has no device, or a device with no edits.

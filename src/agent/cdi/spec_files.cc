@@ -21,8 +21,9 @@ bool Holds(const Path& path, const std::string& text) {
 
 }  // namespace
 
-std::string SpecFiles::Maintain(const Offer& offer) {
+std::string SpecFiles::Maintain(const std::function<Offer()>& current) {
   const std::lock_guard lock(mutex_);
+  const Offer offer = current();
   if (offer != offer_ || Now() >= next_look_) Refresh(offer);
   return problem_;
 }

@@ -2,6 +2,7 @@
 // again whenever a container restarts.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "agent/cdi/generate.h"
@@ -16,7 +17,8 @@ class SpecFiles {
 
   // Looks at the host if the offer has changed or the last look is old. Returns nothing if the
   // specs are in place, else words that complete "waiting for". Call it about every second.
-  std::string Maintain(const Offer& offer);
+  // `current` is called under the lock, so that no older offer replaces that of NamesFor.
+  std::string Maintain(const std::function<Offer()>& current);
 
   // Looks at the host now. Returns the qualified names for a container that is to get `devices`,
   // with the extras. Throws std::runtime_error.

@@ -26,7 +26,9 @@ CardReport DescribeCard(const cards::Card& card, const Survey& survey) {
   report.memory_total_bytes = static_cast<uint64_t>(card.memory_mib) * kMiB;
   if (const auto found = survey.cards.find(report.uuid); found != survey.cards.end()) {
     report.gauges = found->second.reading;
-    report.unmanaged_bytes = found->second.unmanaged_bytes;
+    // The containers on a MIG card are no tenants, and no strangers either.
+    const bool split = card.offer.mode == placement::Mode::kMig || card.static_instances;
+    if (!split) report.unmanaged_bytes = found->second.unmanaged_bytes;
   }
   return report;
 }
@@ -132,7 +134,7 @@ void Observer::Refresh(Nanos mark_after) {
   report.driver_problem = DriverProblem(*snapshot);
   if (!report.driver_problem.empty()) survey_.cards.clear();
   std::vector<census::SeenCard> cards;
-  for (const cards::Card& card : snapshot->cards) {
+  for (const cards::Card& card : snapshot->PhysicalCards()) {
     report.cards.push_back(DescribeCard(card, survey_));
     cards.emplace_back().uuid = Uuid::Parse(card.offer.uuid).value_or(Uuid());
   }

@@ -63,9 +63,11 @@ std::vector<std::string> CardNames(const Record& record, const cards::Snapshot& 
   const bool by_index =
       options.settings.name_cards_by_index || cards.platform == cards::Platform::kTegra;
   std::vector<std::string> names;
-  for (const placement::Slice& slice : record.slices) {
-    const placement::Card& card = cards.Find(slice.uuid)->offer;
-    names.push_back(by_index ? std::to_string(card.index) : card.uuid);
+  for (size_t position = 0; position < record.slices.size(); ++position) {
+    const cards::Card& card = *cards.Find(record.slices[position].uuid);
+    const bool is_card = record.devices.empty() && card.static_profile.empty();
+    names.push_back(by_index && is_card ? std::to_string(card.offer.index)
+                                        : record.uuid_inside(position));
   }
   return names;
 }
@@ -101,6 +103,17 @@ void AddCdiDevices(const Record& record, const std::vector<std::string>& names,
     const std::string key = options.cdi_annotation_prefix + "nvidia-device-plugin_" + record.uid;
     additions.annotations[key] = WithCommas(names);
   }
+}
+
+cdi::Offer CdiOfferOf(const cards::Snapshot& cards, const std::vector<Record>& records) {
+  cdi::Offer offer = cdi::OfferOf(cards);
+  for (const Record& record : records) {
+    for (size_t position = 0; position < record.devices.size(); ++position) {
+      const cards::Card* card = cards.Find(record.slices[position].uuid);
+      if (card != nullptr) cdi::AddMigDevice(*card, record.devices[position], offer);
+    }
+  }
+  return offer;
 }
 
 void AddLimits(const Record& record, const Library& library, const Options& options,

@@ -3,6 +3,7 @@
 
 #include "agent/cards/simulation.h"
 #include "agent/cards/snapshot.h"
+#include "agent/cdi/generate.h"
 #include "agent/kubelet/messages.h"
 #include "agent/plugin/library.h"
 #include "agent/plugin/options.h"
@@ -21,6 +22,9 @@ void AddCards(const Record& record, const cards::Snapshot& cards, const Options&
 // The same by the CDI strategies. `names` are qualified.
 void AddCdiDevices(const Record& record, const std::vector<std::string>& names,
                    const Options& options, kubelet::Additions& additions);
+
+// The cards, and the instances that containers have on them.
+cdi::Offer CdiOfferOf(const cards::Snapshot& cards, const std::vector<Record>& records);
 
 // Makes the container a tenant.
 void AddLimits(const Record& record, const Library& library, const Options& options,

@@ -26,6 +26,10 @@ Metrics::Value& AddResult(Metrics& metrics, const char* result) {
 
 std::string Describe(const Record& record) {
   std::string text;
+  for (const cards::MigDevice& device : record.devices) {
+    text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", device.uuid, device.profile);
+  }
+  if (!text.empty()) return text;
   for (const placement::Slice& slice : record.slices) {
     text += fmt::format("{}{} MiB and {}% of {}", text.empty() ? "" : ", ", slice.memory,
                         slice.cores, slice.uuid);
@@ -47,12 +51,13 @@ AllocationCounts::AllocationCounts(Metrics& metrics)
       unidentified(AddResult(metrics, "unidentified")),
       failed(AddResult(metrics, "failed")) {}
 
-Allocator::Allocator(const Node& node, Store& store, const Library& library,
+Allocator::Allocator(const Node& node, Store& store, const Library& library, Instances& instances,
                      AllocationCounts counts, std::stop_token stop)
     : node_(node),
       paths_(node.options.kubelet_dir, node.options.kubelet_socket),
       store_(store),
       library_(library),
+      instances_(instances),
       counts_(counts),
       stop_(std::move(stop)) {}
 
@@ -130,19 +135,21 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
                                     size_t count) {
   const Options& options = node_.options;
   const auto cards = node_.cards.snapshot();
-  const Record record =
-      MakeRecord(candidate, AssignedSlices(candidate, options.vendor), options, library_.file());
+  const std::vector<placement::Slice> slices = AssignedSlices(candidate, options.vendor);
+  Record record =
+      MakeRecord(candidate, slices, options, AreIsolated(slices, *cards) ? "" : library_.file());
   if (record.slices.size() != count) {
     throw Refusal(fmt::format("it asks for {} of {}, but is assigned {}", count,
                               options.vendor.count_resource, record.slices.size()));
   }
   CheckRoom(*candidate.pod, sighting, store_.Read().records, *cards, options.vendor);
+  instances_.Provide(record, sighting.pods);
 
   kubelet::Additions additions;
   AddCards(record, *cards, options, additions);
   if (node_.cdi != nullptr) {
-    const auto names =
-        node_.cdi->NamesFor(CardNames(record, *cards, options), cdi::OfferOf(*cards));
+    const auto names = node_.cdi->NamesFor(CardNames(record, *cards, options),
+                                           CdiOfferOf(*cards, store_.Read().records));
     AddCdiDevices(record, names, options, additions);
   }
   if (record.enforced()) {
@@ -151,7 +158,7 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
   }
   if (node_.simulation != nullptr) {
     std::vector<std::string> uuids(count);
-    std::ranges::transform(record.slices, uuids.begin(), &placement::Slice::uuid);
+    for (size_t index = 0; index < count; ++index) uuids[index] = record.uuid_inside(index);
     AddSimulator(node_.simulation->ForContainer(uuids), additions);
   }
   store_.Add(record);

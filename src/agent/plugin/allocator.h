@@ -4,6 +4,7 @@
 #include "agent/kubelet/client.h"
 #include "agent/metrics.h"
 #include "agent/plugin/candidates.h"
+#include "agent/plugin/instances.h"
 #include "agent/plugin/library.h"
 #include "agent/plugin/node.h"
 #include "agent/plugin/store.h"
@@ -23,8 +24,8 @@ struct AllocationCounts {
 class Allocator {
  public:
   // Calls give up waiting once `stop` is requested.
-  Allocator(const Node& node, Store& store, const Library& library, AllocationCounts counts,
-            std::stop_token stop);
+  Allocator(const Node& node, Store& store, const Library& library, Instances& instances,
+            AllocationCounts counts, std::stop_token stop);
 
   // As kubelet::Handlers describes them.
   kubelet::DeviceIds Prefer(const kubelet::Choice& choice);
@@ -44,6 +45,7 @@ class Allocator {
   const kubelet::Paths paths_;
   Store& store_;
   const Library& library_;
+  Instances& instances_;
   const AllocationCounts counts_;
   const std::stop_token stop_;
 

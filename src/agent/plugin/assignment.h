@@ -13,6 +13,9 @@ struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// What the pod's annotations say. Throws kube::BadInput.
+placement::Booking BookingOf(const NodePod& pod, const placement::Vendor& vendor);
+
 // What the pod's annotation gives the container. Throws Refusal if that is nothing usable.
 std::vector<placement::Slice> AssignedSlices(const Candidate& candidate,
                                              const placement::Vendor& vendor);
@@ -22,7 +25,11 @@ std::vector<placement::Slice> AssignedSlices(const Candidate& candidate,
 void CheckRoom(const NodePod& pod, const Sighting& sighting, const std::vector<Record>& records,
                const cards::Snapshot& cards, const placement::Vendor& vendor);
 
-// `library` is the installed file.
+// Whether they are MIG instances or devices, which need no library. Throws Refusal if only some
+// are.
+bool AreIsolated(const std::vector<placement::Slice>& slices, const cards::Snapshot& cards);
+
+// `library` is the installed file, or empty for none.
 Record MakeRecord(const Candidate& candidate, std::vector<placement::Slice> slices,
                   const Options& options, const std::string& library);
 

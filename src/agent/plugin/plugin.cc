@@ -2,6 +2,9 @@
 
 #include "agent/cards/publisher.h"
 #include "agent/log.h"
+#include "agent/plugin/additions.h"
+#include "agent/plugin/instance_series.h"
+#include "agent/plugin/mixed_resources.h"
 #include "agent/plugin/registration.h"
 #include "agent/plugin/sweeper.h"
 #include "kube/api/events.h"
@@ -29,10 +32,10 @@ kube::api::Event ClashEvent(const std::string& node, const std::string& message)
 }
 
 // Cards are of no use while the runtime cannot be told how to show them to a container.
-cards::Snapshot UsableCards(const Node& node) {
+cards::Snapshot UsableCards(const Node& node, Store& store) {
   cards::Snapshot cards = *node.cards.snapshot();
-  if (node.cdi != nullptr && cards.ready() && !cards.cards.empty()) {
-    cards.waiting_for = node.cdi->Maintain(cdi::OfferOf(cards));
+  if (node.cdi != nullptr && cards.ready() && cards.cards.size() + cards.mixed_devices.size() > 0) {
+    cards.waiting_for = node.cdi->Maintain([&] { return CdiOfferOf(cards, store.Read().records); });
   }
   return cards;
 }
@@ -43,7 +46,8 @@ struct Plugin::Parts {
   Parts(const Node& node, const AllocationCounts& counts)
       : store(node.options.state_dir, node.options.runtime_dir),
         library(node.options.library, node.options.install_dir()),
-        allocator(node, store, library, counts, stop.get_token()),
+        instances(node, store),
+        allocator(node, store, library, instances, counts, stop.get_token()),
         publisher(node.client, node.cards, {node.options.node_name, node.options.own_pod}),
         events(node.client,
                {.component = "aliquot-agent", .host = node.options.node_name, .log = Log}) {}
@@ -51,6 +55,7 @@ struct Plugin::Parts {
   std::stop_source stop;
   Store store;
   Library library;
+  Instances instances;
   Allocator allocator;
   cards::Publisher publisher;
   kube::api::EventRecorder events;
@@ -78,14 +83,21 @@ Status Plugin::Start() {
 Status Plugin::Run(const StopSignal& stop) {
   Wakeup wakeup;
   const auto wake = [&] { wakeup.Ring(); };
-  const auto subscription = node_.cards.Subscribe(wake);
-  const Sweeper sweeper(node_.pods, parts_->store, parts_->library);
-  Registration registration(node_.options,
+  const auto subscription = node_.cards.Subscribe([&] {
+    wake();
+    node_.pods.departures().Ring();  // The sweeper may have a card's mode to switch.
+  });
+  const Sweeper sweeper(node_.pods, parts_->store, parts_->library, parts_->instances);
+  MixedResources mixed(node_, parts_->store, counts_, wake);
+  Registration registration(node_.options, node_.options.vendor.count_resource,
                             {std::bind_front(&Allocator::Prefer, &parts_->allocator),
                              std::bind_front(&Allocator::Allocate, &parts_->allocator), wake});
   Registration::State last = {Problem()};
   while (!stop.Wait(0)) {
-    const Registration::State state = registration.Advance(UsableCards(node_));
+    const cards::Snapshot cards = UsableCards(node_, parts_->store);
+    Registration::State state = registration.Advance(cards);
+    const auto of_mixed = mixed.Advance(cards);
+    if (of_mixed && (cards.cards.empty() || state.waiting_for.empty())) state = *of_mixed;
     if (std::exchange(last, state) != state) {
       SetProblem(state.waiting_for, false);
       if (state.clash)
@@ -120,6 +132,12 @@ void Plugin::Drain() {
     if (std::exchange(said, news) != news) Log(news);
   }
   if (!said.empty()) Log("--drain-timeout is over");
+}
+
+void Plugin::AddSeries(metrics::Page& page, bool legacy_names) const {
+  if (!parts_) return;
+  AddInstanceSeries(page, parts_->store.Read().records, *node_.cards.snapshot(),
+                    node_.options.node_name, legacy_names);
 }
 
 std::string Plugin::Problem() const {

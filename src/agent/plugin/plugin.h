@@ -21,6 +21,9 @@ class Plugin final : public Component {
   // schedulers pass the node over, and goes on answering until the pods that they sent are served.
   void Drain() override;
 
+  // Those whose labels come and go. Thread-safe once it has started.
+  void AddSeries(metrics::Page& page, bool legacy_names) const;
+
   // Why the node takes no new pods, or nothing. Thread-safe.
   std::string Problem() const;
 

@@ -12,7 +12,34 @@ namespace {
 using kube::Field;
 using kube::Value;
 
-constexpr int kVersion = 1;
+// The later is written only where it is needed, so that an older agent can read the others.
+constexpr int kPlainVersion = 1;
+constexpr int kMigVersion = 2;
+
+Value EncodeDevice(const placement::Instance& place, const cards::MigDevice& device) {
+  return Value::Map({{"profile", Value::String(place.profile)},
+                     {"start", Value::Number(place.span.start)},
+                     {"size", Value::Number(place.span.size)},
+                     {"uuid", Value::String(device.uuid)},
+                     {"gpuInstance", Value::Number(device.gpu_instance)},
+                     {"computeInstance", Value::Number(device.compute_instance)}});
+}
+
+void DecodeDevices(const Field& list, Record& record) {
+  const std::vector<Field> items = list.Items();
+  if (items.size() != record.slices.size()) list.Fail("must have an item for each card");
+  for (const Field& item : items) {
+    const std::string profile = item["profile"].RequiredName();
+    const int64_t start = item["start"].Integer(0, placement::kMaxSegments - 1);
+    const int64_t size = item["size"].Integer(1, placement::kMaxSegments - start, 1);
+    record.slices[record.devices.size()].instance = {
+        profile, {static_cast<int>(start), static_cast<int>(size)}};
+    record.devices.push_back(
+        {item["uuid"].RequiredName(), profile,
+         static_cast<unsigned>(item["gpuInstance"].Integer(0, UINT32_MAX)),
+         static_cast<unsigned>(item["computeInstance"].Integer(0, UINT32_MAX))});
+  }
+}
 
 Value EncodeSlice(const placement::Slice& slice) {
   return Value::Map({{"uuid", Value::String(slice.uuid)},
@@ -35,26 +62,36 @@ std::string EncodeRecord(const Record& record) {
   std::vector<Value> cards;
   cards.reserve(record.slices.size());
   for (const placement::Slice& slice : record.slices) cards.push_back(EncodeSlice(slice));
-  const Value document = Value::Map({{"version", Value::Number(kVersion)},
-                                     {"namespace", Value::String(record.name_space)},
-                                     {"pod", Value::String(record.pod)},
-                                     {"uid", Value::String(record.uid)},
-                                     {"container", Value::String(record.container)},
-                                     {"init", Value::Boolean(record.init)},
-                                     {"cards", Value::List(cards)},
-                                     {"policy", Value::String(ToString(record.policy))},
-                                     {"priority", Value::Number(record.priority)},
-                                     {"library", Value::String(record.library)},
-                                     {"runtime", Value::String(record.runtime_dir)},
-                                     {"broker", Value::Boolean(record.broker)}});
-  return kube::ToJson(document) + "\n";
+  std::vector<Value> instances;
+  for (size_t index = 0; index < record.devices.size(); ++index) {
+    const std::optional<placement::Instance>& place = record.slices[index].instance;
+    if (place) instances.push_back(EncodeDevice(*place, record.devices[index]));
+  }
+  std::vector<kube::Member> members = {
+      {"version", Value::Number(instances.empty() ? kPlainVersion : kMigVersion)},
+      {"namespace", Value::String(record.name_space)},
+      {"pod", Value::String(record.pod)},
+      {"uid", Value::String(record.uid)},
+      {"container", Value::String(record.container)},
+      {"init", Value::Boolean(record.init)},
+      {"cards", Value::List(cards)},
+      {"policy", Value::String(ToString(record.policy))},
+      {"priority", Value::Number(record.priority)},
+      {"library", Value::String(record.library)},
+      {"runtime", Value::String(record.runtime_dir)},
+      {"broker", Value::Boolean(record.broker)}};
+  if (!instances.empty()) members.push_back({"instances", Value::List(instances)});
+  return kube::ToJson(Value::Map(std::move(members))) + "\n";
 }
 
 Record DecodeRecord(std::string_view text) {
   const std::vector<Value> documents = kube::ParseJson(text);
   if (documents.size() != 1) throw kube::BadInput(0, "must hold one document");
   const Field root(documents.front());
-  if (root["version"].Text() != std::to_string(kVersion)) root["version"].Fail("is not 1");
+  const bool has_instances = root["version"].Text() == std::to_string(kMigVersion);
+  if (!has_instances && root["version"].Text() != std::to_string(kPlainVersion)) {
+    root["version"].Fail("is not 1 or 2");
+  }
   const std::optional<Policy> policy = ParsePolicy(root["policy"].Text());
   if (!policy) root["policy"].Fail("is not a policy");
 
@@ -66,6 +103,7 @@ Record DecodeRecord(std::string_view text) {
   record.init = root["init"].Boolean();
   for (const Field& item : root["cards"].Items()) record.slices.push_back(DecodeSlice(item));
   if (record.slices.empty()) root["cards"].Fail("is empty");
+  if (has_instances) DecodeDevices(root["instances"], record);
   record.policy = *policy;
   record.priority = static_cast<int>(root["priority"].Integer(0, kMaxPriority, kDefaultPriority));
   record.library = root["library"].Text();

@@ -1,6 +1,7 @@
 // What one container was given, in the form in which the agent keeps it (docs/formats.md).
 #pragma once
 
+#include "agent/cards/mig.h"
 #include "core/grant.h"
 #include "placement/booking.h"
 
@@ -22,8 +23,15 @@ struct Record {
   std::string runtime_dir;
   bool broker = false;
 
+  std::vector<cards::MigDevice> devices = {};  // One for each slice, if those are MIG instances.
+
   bool enforced() const { return !library.empty(); }
   TenantName tenant_name() const;
+
+  // What the container sees of a slice: the card, or the MIG device on it.
+  const std::string& uuid_inside(size_t slice) const {
+    return devices.empty() ? slices[slice].uuid : devices[slice].uuid;
+  }
 
   bool operator==(const Record&) const = default;
 };

@@ -27,11 +27,12 @@ std::string EndpointFor(const std::string& resource) {
 
 }  // namespace
 
-Registration::Registration(const Options& options, kubelet::Handlers handlers)
+Registration::Registration(const Options& options, std::string resource, kubelet::Handlers handlers)
     : options_(options),
+      resource_(std::move(resource)),
       handlers_(std::move(handlers)),
       paths_(options.kubelet_dir, options.kubelet_socket),
-      endpoint_(EndpointFor(options.vendor.count_resource)),
+      endpoint_(EndpointFor(resource_)),
       new_files_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}
 
 Registration::State Registration::Advance(const cards::Snapshot& cards) {
@@ -41,11 +42,10 @@ Registration::State Registration::Advance(const cards::Snapshot& cards) {
   }
   Offer(cards);
 
-  const std::string& resource = options_.vendor.count_resource;
-  if (const std::string rival = FindRival(paths_.plugins, resource); !rival.empty()) {
+  if (const std::string rival = FindRival(paths_.plugins, resource_); !rival.empty()) {
     displaced_ = true;
-    return {fmt::format("another device plugin offers {} at {}; remove it from this node", resource,
-                        rival),
+    return {fmt::format("another device plugin offers {} at {}; remove it from this node",
+                        resource_, rival),
             true};
   }
   if (std::exchange(displaced_, false)) {
@@ -92,7 +92,7 @@ void Registration::Register() {
     server_.emplace(socket, handlers_, replicas_);
     socket_id_ = IdOf(socket);
   }
-  kubelet::Register(paths_, endpoint_, options_.vendor.count_resource);
+  kubelet::Register(paths_, endpoint_, resource_);
   not_before_ = Now() + kWatchPatience;
 }
 

@@ -20,7 +20,7 @@ class Registration {
   };
 
   // `options` must outlive it.
-  Registration(const Options& options, kubelet::Handlers handlers);
+  Registration(const Options& options, std::string resource, kubelet::Handlers handlers);
 
   // Does what is due. Call it when the cards change, when the handlers' watch_changed is called,
   // when fd() is readable, and every second.
@@ -34,6 +34,7 @@ class Registration {
   void Register();
 
   const Options& options_;
+  const std::string resource_;
   const kubelet::Handlers handlers_;
   const kubelet::Paths paths_;
   const std::string endpoint_;

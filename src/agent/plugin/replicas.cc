@@ -14,7 +14,8 @@ std::vector<kubelet::Device> ListReplicas(const cards::Snapshot& cards, bool num
     const int64_t count =
         std::min(card.offer.capacity.slots, kMaxReplicas / std::ssize(cards.cards));
     for (int64_t number = 0; number < count; ++number) {
-      replicas.push_back({card.offer.uuid + "-" + std::to_string(number), card.offer.healthy,
+      const std::string suffix = card.static_profile.empty() ? "-" + std::to_string(number) : "";
+      replicas.push_back({card.offer.uuid + suffix, card.offer.healthy,
                           numa_hints ? card.numa_node : std::nullopt});
     }
   }
@@ -25,8 +26,8 @@ kubelet::DeviceIds PreferReplicas(const kubelet::Choice& choice,
                                   const std::vector<placement::Slice>& assigned) {
   kubelet::DeviceIds preferred = choice.must_include;
   for (const placement::Slice& slice : assigned) {
-    const auto is_of_card = [prefix = slice.uuid + "-"](const std::string& id) {
-      return id.starts_with(prefix);
+    const auto is_of_card = [&](const std::string& id) {
+      return id == slice.uuid || id.starts_with(slice.uuid + "-");
     };
     if (preferred.size() >= choice.size || std::ranges::any_of(preferred, is_of_card)) continue;
     const auto found = std::ranges::find_if(choice.available, is_of_card);

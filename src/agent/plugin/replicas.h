@@ -8,7 +8,8 @@
 
 namespace aliquot::agent::plugin {
 
-// Named UUID-NUMBER. There are fewer than the cards' slots if the kubelet could not take so many.
+// Named UUID-NUMBER, or UUID for a static MIG device. There are fewer than the cards' slots if the
+// kubelet could not take so many.
 std::vector<kubelet::Device> ListReplicas(const cards::Snapshot& cards, bool numa_hints);
 
 // What the kubelet must include, then a replica of each assigned card, as far as there are any.

@@ -11,10 +11,11 @@ constexpr Nanos kResweepPeriod = 2 * kSecond;
 
 }  // namespace
 
-Sweeper::Sweeper(NodePods& pods, Store& store, const Library& library)
+Sweeper::Sweeper(NodePods& pods, Store& store, const Library& library, Instances& instances)
     : pods_(pods),
       store_(store),
       library_(library),
+      instances_(instances),
       thread_([this](const std::stop_token& stop) { Loop(stop); }) {}
 
 void Sweeper::Loop(const std::stop_token& stop) {
@@ -24,8 +25,10 @@ void Sweeper::Loop(const std::stop_token& stop) {
     bool done = false;
     try {
       store_.Restore();
-      done = RemoveEndedPods(stop);
+      const bool removed = RemoveEndedPods(stop);
       TidyLibraries();
+      instances_.Tidy(stop);
+      done = removed;
       last_problem.clear();
     } catch (const std::runtime_error& error) {
       const bool is_new = std::exchange(last_problem, error.what()) != error.what();
@@ -47,7 +50,7 @@ bool Sweeper::RemoveEndedPods(const std::stop_token& stop) {
   // A pod that was deleted by force runs on until the kubelet has stopped it.
   const std::set<std::string> lingering = PodsWithProcesses(ended);
   for (const std::string& uid : ended) {
-    if (!lingering.contains(uid)) store_.RemovePod(uid);
+    if (!lingering.contains(uid) && instances_.Release(uid)) store_.RemovePod(uid);
   }
   return false;  // The next sweep sees what stayed, or what a runtime made again.
 }

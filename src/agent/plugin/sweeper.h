@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "agent/plugin/instances.h"
 #include "agent/plugin/library.h"
 #include "agent/plugin/node_pods.h"
 #include "agent/plugin/store.h"
@@ -13,7 +14,7 @@ namespace aliquot::agent::plugin {
 // server has just said that the pod is over, and no process of it is left.
 class Sweeper {
  public:
-  Sweeper(NodePods& pods, Store& store, const Library& library);
+  Sweeper(NodePods& pods, Store& store, const Library& library, Instances& instances);
 
  private:
   void Loop(const std::stop_token& stop);
@@ -25,6 +26,7 @@ class Sweeper {
   NodePods& pods_;
   Store& store_;
   const Library& library_;
+  Instances& instances_;
   std::jthread thread_;
 };
 

@@ -19,13 +19,12 @@ using placement::Quoted;
 constexpr double kLeastScaling = 0.01;
 constexpr double kMostScaling = 100;
 
-// Keys of device-config.yaml that only the scheduler acts on, or that concern MIG.
+// Keys of device-config.yaml that only the scheduler acts on, or that older releases of HAMi had.
 constexpr const char* kOthersKeys[] = {
     "resourceCountName", "resourceMemoryName",   "resourceMemoryPercentageName",
     "resourceCoreName",  "resourcePriorityName", "overwriteEnv",
     "defaultMemory",     "defaultCores",         "defaultGPUNum",
-    "memoryFactor",      "runtimeClassName",     "migProfileAllowlist",
-    "knownMigGeometries"};
+    "memoryFactor",      "runtimeClassName",     "knownMigGeometries"};
 
 // A map that remembers which keys were asked for, so that the others can be reported.
 class Section {
@@ -119,18 +118,18 @@ CorePolicy ReadCorePolicy(const Field& field) {
   field.Fail(Quoted(field.Text()) + " must be default, force or disable");
 }
 
-// A mistake here would offer a card that was meant to be hidden, so nothing is passed over.
-void ReadHiddenCards(const Field& filter, Settings& settings) {
+// A mistake here would offer or split a card that was meant to be left alone, so nothing is passed
+// over.
+void ReadCardNames(const Field& filter, std::set<std::string>& uuids, std::set<int>& indices) {
   for (const auto& [key, list] : filter.Entries()) {
     const bool by_index = Lowercase(key) == "index";
     if (!by_index && Lowercase(key) != "uuid") list.Fail("is unknown; use uuid or index");
     for (const Field& item : list.Items()) {
       if (!item.present()) continue;
       if (by_index) {
-        settings.hidden_indices.insert(
-            static_cast<int>(item.Integer(0, placement::kMaxCardsPerNode - 1)));
+        indices.insert(static_cast<int>(item.Integer(0, placement::kMaxCardsPerNode - 1)));
       } else if (const auto uuid = Uuid::Parse(placement::Trim(item.Text()))) {
-        settings.hidden_uuids.emplace(uuid->ToText().view());
+        uuids.emplace(uuid->ToText().view());
       } else if (!item.Text().empty()) {
         item.Fail(Quoted(item.Text()) + " is not a card's UUID, as nvidia-smi -L prints it");
       }
@@ -140,11 +139,41 @@ void ReadHiddenCards(const Field& filter, Settings& settings) {
 
 void ReadMode(const Field& field, const std::string& path, Settings& settings) {
   const std::string mode = Lowercase(placement::Trim(field.Text()));
-  if (mode == "mig") field.Fail("MIG is not supported; use hami-core");
+  if (!mode.empty()) settings.mig.dynamic_node = mode == "mig";
   if (mode == "mps") {
     settings.warnings.push_back(path + ": operatingmode mps acts as hami-core");
-  } else if (!mode.empty() && mode != "hami-core") {
-    field.Fail(Quoted(field.Text()) + " must be hami-core");
+  } else if (!mode.empty() && mode != "hami-core" && mode != "mig") {
+    field.Fail(Quoted(field.Text()) + " must be hami-core or mig");
+  }
+}
+
+void ReadCardModes(const Field& map, MigSettings& mig) {
+  const std::map<std::string, CardMode> modes = {
+      {"hami-core", CardMode::kShared}, {"whole", CardMode::kWhole}, {"mig", CardMode::kMig}};
+  for (const auto& [key, names] : map.Entries()) {
+    const auto mode = modes.find(Lowercase(key));
+    if (mode == modes.end()) names.Fail("is unknown; use hami-core, whole or mig");
+    std::set<std::string> uuids;
+    std::set<int> indices;
+    ReadCardNames(names, uuids, indices);
+    const auto agrees = [&](auto& chosen, const auto& card) {
+      return chosen.emplace(card, mode->second).first->second == mode->second;
+    };
+    for (const std::string& uuid : uuids) {
+      if (!agrees(mig.modes_by_uuid, uuid)) names.Fail(uuid + " has another mode already");
+    }
+    for (const int index : indices) {
+      if (agrees(mig.modes_by_index, index)) continue;
+      names.Fail("card " + std::to_string(index) + " has another mode already");
+    }
+  }
+}
+
+void ReadAllowlist(const Field& list, MigSettings& mig) {
+  for (const Field& item : list.Items()) {
+    const ProfileRule rule = {item["models"].Texts(), item["profiles"].Texts()};
+    if (rule.models.empty()) item["models"].Fail("must name a model");
+    mig.allowlist.push_back(rule);
   }
 }
 
@@ -163,6 +192,7 @@ void ReadDeviceConfig(const std::string& path, Settings& settings) {
     ReadSharing(section, settings);
     settings.core_policy = ReadCorePolicy(section.Take("gpuCorePolicy"));
     if (section.Take("disableCoreLimit").Boolean()) settings.core_policy = CorePolicy::kDisable;
+    ReadAllowlist(section.Take("migProfileAllowlist"), settings.mig);
     for (const char* key : kOthersKeys) section.Take(key);
     section.WarnOfTheRest(path, settings);
   });
@@ -177,7 +207,8 @@ void ReadNodeConfig(const std::string& path, const std::string& node_name, Setti
       if (node_name.empty() || placement::Trim(entry.Take("name").Text()) != node_name) continue;
       ReadSharing(entry, settings);
       ReadMode(entry.Take("operatingmode"), path, settings);
-      ReadHiddenCards(entry.Take("filterdevices"), settings);
+      ReadCardNames(entry.Take("filterdevices"), settings.hidden_uuids, settings.hidden_indices);
+      ReadCardModes(entry.Take("devicemodes"), settings.mig);
       entry.Take("enablegetpreferredallocation");  // It is always on.
       entry.Take("migstrategy");                   // HAMi does nothing with it either.
       entry.WarnOfTheRest(path, settings);

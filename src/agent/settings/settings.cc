@@ -68,10 +68,15 @@ Discovery ReadDiscovery(const std::string& way) {
   throw Refusal("--device-discovery-strategy " + Quoted(way) + " must be auto, nvml or tegra");
 }
 
+MigStrategy ReadMigStrategy(const std::string& text) {
+  if (text.empty() || text == "none") return MigStrategy::kNone;
+  if (text == "single") return MigStrategy::kSingle;
+  if (text == "mixed") return MigStrategy::kMixed;
+  throw Refusal("--mig-strategy " + Quoted(text) + " must be none, single or mixed");
+}
+
 void ReadFlags(const Sources& sources, Settings& settings) {
-  if (const std::string& mig = sources.mig_strategy; !mig.empty() && mig != "none") {
-    throw Refusal("--mig-strategy " + Quoted(mig) + ": MIG is not supported; use none");
-  }
+  settings.mig.strategy = ReadMigStrategy(sources.mig_strategy);
   settings.discovery = ReadDiscovery(sources.device_discovery_strategy);
   const std::string& naming = sources.device_id_strategy;
   if (naming != "uuid" && naming != "index") {

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/settings/mig.h"
+
 namespace aliquot::agent::settings {
 
 // kDefault lets tenants borrow idle compute, kForce is strict, and kDisable sets no limit.
@@ -44,6 +46,7 @@ struct Settings {
   std::optional<int> library_log_level;           // LIBCUDA_LOG_LEVEL, if one was chosen.
   CorePolicy core_policy = CorePolicy::kDefault;  // disableCoreLimit gives kDisable.
   HealthChecks health;
+  MigSettings mig;
   Discovery discovery = Discovery::kAuto;
 
   // How a container's runtime is told its cards. At least one of the first four is set.

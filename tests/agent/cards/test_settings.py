@@ -110,7 +110,9 @@ def test_a_wrong_value_is_refused_with_its_place(machine, key, value):
 @pytest.mark.parametrize(
     ("entry", "words"),
     [
-        ({"operatingmode": "mig"}, "operatingmode: MIG is not supported"),
+        ({"devicemodes": {"split": {"index": [0]}}}, "use hami-core, whole or mig"),
+        ({"devicemodes": {"mig": {"indices": [0]}}}, "use uuid or index"),
+        ({"devicemodes": {"mig": {"index": [0]}, "whole": {"index": [0]}}}, "card 0 has another"),
         ({"operatingmode": "fast"}, "must be hami-core"),
         ({"filterdevices": {"uuid": ["0"]}}, 'uuid[0]: "0" is not a card\'s UUID'),
         ({"filterdevices": {"uuids": []}}, "use uuid or index"),
@@ -146,7 +148,7 @@ def test_a_config_that_cannot_be_read_is_refused(machine):
 @pytest.mark.parametrize(
     ("env", "flags", "words"),
     [
-        ({}, {"mig": "mixed"}, "MIG is not supported"),
+        ({}, {"mig": "both"}, "must be none, single or mixed"),
         ({}, {"lists": "cdi-cri,cdi"}, '"cdi" must be envvar, volume-mounts, cdi-annotations or'),
         ({}, {"ids": "serial"}, "must be uuid or index"),
         ({}, {"discovery": "wsl"}, "must be auto, nvml or tegra"),

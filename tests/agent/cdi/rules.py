@@ -69,7 +69,7 @@ def annotated_devices(annotations):
 
 
 class Injection(NamedTuple):
-    """`nodes` and `mounts` have the host's path by the container's."""
+    """`nodes` and `mounts` have the host's path by the container's, or a node's numbers."""
 
     env: list
     nodes: dict
@@ -93,10 +93,13 @@ def inject(folder, names):
     def every(field):
         return [item for edits in chosen for item in edits.get(field, [])]
 
+    def source(node):
+        return node.get("hostPath") or (node["type"], node["major"], node["minor"])
+
     assert all({"ro", "bind"} <= set(mount["options"]) for mount in every("mounts"))
     return Injection(
         every("env"),
-        {node["path"]: node["hostPath"] for node in every("deviceNodes")},
+        {node["path"]: source(node) for node in every("deviceNodes")},
         {mount["containerPath"]: mount["hostPath"] for mount in every("mounts")},
         [[hook["path"], *hook["args"]] for hook in every("hooks")],
     )

@@ -162,7 +162,7 @@ def test_draining_ends_at_its_timeout(node):
         ("--kubeconfig=missing", "missing"),
         ("--library=missing", "cannot read missing"),
         ("--drain-timeout=-1", "--drain-timeout"),
-        ("--mig-strategy=mixed", "MIG"),
+        ("--mig-strategy=both", "none, single or mixed"),
         ("--device-list-strategy=cdi-cri", "no device nodes for a CDI strategy"),
         ("--broker-socket=missing/other.sock", "broker.sock"),
         ("--health-bind=nonsense", "--health-bind"),

@@ -170,7 +170,7 @@ def test_nothing_is_removed_while_the_api_server_cannot_be_asked(machine, node):
     assert len(node.records()) == len(node.tenants()) == 1
 
 
-@pytest.mark.parametrize("change", ['{"version": 2, "cards": "new"}', '{"version": 1, "ca', ""])
+@pytest.mark.parametrize("change", ['{"version": 3, "cards": "new"}', '{"version": 1, "ca', ""])
 def test_a_record_that_cannot_be_read_is_left_alone_until_its_pod_ends(node, newer_library, change):
     allocation = node.start().admit("pod")
     grant = grant_of(allocation)

@@ -2,6 +2,14 @@
 {{ .Values.devicePlugin.nodeConfiguration.config | default "{\"nodeconfig\": []}" }}
 {{- end }}
 
+{{/* NVIDIA's runtime gives the right to administer MIG only to a privileged container. */}}
+{{- define "aliquot.mayUseMig" -}}
+{{- $plugin := .Values.devicePlugin -}}
+{{- $nodes := $plugin.nodeConfiguration -}}
+{{- $wanted := or (ne $plugin.migStrategy "none") $nodes.externalConfigName (regexMatch "(?i)\\bmig\\b|devicemodes" $nodes.config) -}}
+{{- if and $wanted $plugin.securityContext.privileged }}yes{{ end -}}
+{{- end }}
+
 {{/* The labels of the agent's nodes, as JSON. A null takes a default label away. */}}
 {{- define "aliquot.agentNodes" -}}
 {{- $beside := .Values.besideHami -}}

@@ -62,6 +62,10 @@ spec:
             {{- if not .Values.simulate }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
+            {{- if include "aliquot.mayUseMig" . }}
+            - {name: NVIDIA_MIG_CONFIG_DEVICES, value: all}
+            - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
+            {{- end }}
             {{- end }}
             {{- if contains "topology-aware" .Values.scheduler.defaultSchedulerPolicy.gpuSchedulerPolicy }}
             - {name: ENABLE_TOPOLOGY_SCORE, value: "true"}
