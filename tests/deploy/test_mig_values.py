@@ -2,7 +2,6 @@
 
 import pytest
 import yaml
-
 from deploy.chart import render
 
 NODES = "devicePlugin.nodeConfiguration.config"
