@@ -100,18 +100,16 @@ class _Card:
                 self.get(c_void_p, "nvmlGpuInstanceCreateComputeInstance", instance, filling)
 
     def uuids(self):
-        """By the GPU instance's ID."""
-        found = {}
+        """By the GPU instance's ID. The agent may destroy one between any two calls."""
+        found, nvml = {}, self.nvml
         for index in range(7):
-            device, text = c_void_p(), ctypes.create_string_buffer(96)
-            if (
-                self.nvml.nvmlDeviceGetMigDeviceHandleByIndex(self.device, index, byref(device))
-                == 0
+            device, number, text = c_void_p(), c_uint(), ctypes.create_string_buffer(96)
+            if not (
+                nvml.nvmlDeviceGetMigDeviceHandleByIndex(self.device, index, byref(device))
+                or nvml.nvmlDeviceGetUUID(device, text, 96)
+                or nvml.nvmlDeviceGetGpuInstanceId(device, byref(number))
             ):
-                self.call("nvmlDeviceGetUUID", device, text, 96)
-                found[self.get(c_uint, "nvmlDeviceGetGpuInstanceId", device).value] = (
-                    text.value.decode()
-                )
+                found[number.value] = text.value.decode()
         return found
 
     def instances(self):
