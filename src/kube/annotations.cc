@@ -111,7 +111,7 @@ Value EncodeProfiles(const std::vector<Profile>& profiles) {
   return Value::List(items);
 }
 
-Card DecodeCard(const Field& item, const std::string& vendor) {
+Card DecodeCard(const Field& item, const std::string& vendor, bool ours) {
   Card card;
   card.uuid = item["id"].RequiredName();
   if (card.uuid.find_first_of(",:;") != std::string::npos) {
@@ -121,18 +121,22 @@ Card DecodeCard(const Field& item, const std::string& vendor) {
                    item["devcore"].Integer(0, kMaxAmount)};
   card.index = static_cast<int>(item["index"].Integer(0, kMaxIndex));
   card.numa = static_cast<int>(item["numa"].Integer(-1, kMaxIndex));
-  card.mode = DecodeMode(item["mode"]);
+  if (ours) card.mode = DecodeMode(item["mode"]);
   card.healthy = item["health"].Boolean();
   card.vendor = vendor;
   card.type = item["type"].Text();
   card.profiles = DecodeProfiles(item["migProfiles"]);
+  if (ours) return card;
+  for (const auto& [name, fact] : item["custominfo"].Entries()) {
+    if (!fact.is_list() && !fact.is_map()) card.facts[name] = fact.Text();
+  }
   return card;
 }
 
-std::vector<Slice> DecodeEntry(std::string_view entry) {
-  const Value records = ParseRecords(kAllocatedKey, entry, {"id", "type", "memory", "cores"}, 4);
+std::vector<Slice> DecodeEntry(std::string_view entry, const char* key) {
+  const Value records = ParseRecords(key, entry, {"id", "type", "memory", "cores"}, 4);
   std::vector<Slice> slices;
-  for (const Field& item : Field(records, kAllocatedKey).Items()) {
+  for (const Field& item : Field(records, key).Items()) {
     // Some releases of HAMi write ",,0,0:" for a container without cards.
     if (item["id"].Text().empty() && item["memory"].Text() == "0") continue;
     // Up to 2.9, HAMi named a MIG instance UUID[GEOMETRY-SLOT], which does not say where it lies.
@@ -145,21 +149,21 @@ std::vector<Slice> DecodeEntry(std::string_view entry) {
 
 }  // namespace
 
-std::vector<Card> DecodeCards(std::string_view text, const std::string& vendor) {
+std::vector<Card> DecodeCards(std::string_view text, const std::string& vendor, const char* key) {
   text = placement::Trim(text);
   const Value list =
       text.starts_with('[') || text.starts_with('{') || text == "null"
-          ? ParseList(kRegisterKey, text)
+          ? ParseList(key, text)
           : ParseRecords(
-                kRegisterKey, text,
+                key, text,
                 {"id", "count", "devmem", "devcore", "type", "numa", "health", "index", "mode"}, 7);
   if (list.members().size() > placement::kMaxCardsPerNode) {
-    Fail(kRegisterKey, "more than " + std::to_string(placement::kMaxCardsPerNode) + " cards");
+    Fail(key, "more than " + std::to_string(placement::kMaxCardsPerNode) + " cards");
   }
   std::vector<Card> cards;
   std::set<std::string> seen;
-  for (const Field& item : Field(list, kRegisterKey).Items()) {
-    cards.push_back(DecodeCard(item, vendor));
+  for (const Field& item : Field(list, key).Items()) {
+    cards.push_back(DecodeCard(item, vendor, std::string_view(key) == kRegisterKey));
     if (!seen.insert(cards.back().uuid).second) item["id"].Fail("is that of an earlier card");
   }
   return cards;
@@ -212,12 +216,13 @@ std::string EncodeLinks(const placement::Links& links) {
 
 std::vector<placement::ContainerSlices> DecodeSlices(std::string_view text,
                                                      const placement::Pod& pod,
-                                                     const placement::Vendor& vendor) {
+                                                     const placement::Vendor& vendor,
+                                                     const char* key) {
   std::vector<std::vector<Slice>> entries;
   std::vector<size_t> positions;
   const std::vector<std::string_view> pieces = Split(text, ';');
   for (size_t position = 0; position < pieces.size(); ++position) {
-    std::vector<Slice> slices = DecodeEntry(pieces[position]);
+    std::vector<Slice> slices = DecodeEntry(pieces[position], key);
     if (slices.empty()) continue;
     entries.push_back(std::move(slices));
     positions.push_back(position);
@@ -240,7 +245,7 @@ std::vector<placement::ContainerSlices> DecodeSlices(std::string_view text,
   }
   for (size_t entry = 0; entry < entries.size(); ++entry) {
     if (positions[entry] >= containers.size())
-      Fail(kAllocatedKey, "has more entries than the pod has containers");
+      Fail(key, "has more entries than the pod has containers");
     containers[positions[entry]].slices = std::move(entries[entry]);
   }
   return containers;

@@ -27,8 +27,10 @@ inline constexpr const char* kAssignmentKeys[] = {kAllocatedKey,    kToAllocateK
                                                   kAssignedNodeKey, kAssignedTimeKey, kBindTimeKey,
                                                   kBindPhaseKey};
 
-// Reads the JSON form and the older one of comma-separated records.
-std::vector<placement::Card> DecodeCards(std::string_view text, const std::string& vendor);
+// Reads the JSON form and the older one of comma-separated records. Under another vendor's `key`
+// a card has no mode, and its custominfo becomes its facts.
+std::vector<placement::Card> DecodeCards(std::string_view text, const std::string& vendor,
+                                         const char* key = kRegisterKey);
 std::string EncodeCards(const std::vector<placement::Card>& cards);
 
 placement::Links DecodeLinks(std::string_view text);
@@ -39,7 +41,8 @@ std::string EncodeLinks(const placement::Links& links);
 // that want cards where their numbers agree, and by position otherwise.
 std::vector<placement::ContainerSlices> DecodeSlices(std::string_view text,
                                                      const placement::Pod& pod,
-                                                     const placement::Vendor& vendor);
+                                                     const placement::Vendor& vendor,
+                                                     const char* key = kAllocatedKey);
 
 // With an entry for every container, empty or not.
 std::string EncodeSlices(const std::vector<placement::ContainerSlices>& containers);

@@ -40,6 +40,7 @@ struct Booking {
   std::string node;
   std::vector<ContainerSlices> containers;  // One for each of the pod's, in the same order.
   bool init_done = false;
+  std::string kind = {};  // For a Rule that lets only some kinds of pod share a card.
 };
 
 // By a card's UUID.

@@ -11,11 +11,6 @@ Load Total(const Charges& charges) {
   return total;
 }
 
-// Higher is better.
-double Merit(const NodeState& node, NodePolicy policy) {
-  return policy == NodePolicy::kBinpack ? node.fullness() : -node.fullness();
-}
-
 void EraseIfEmpty(std::unordered_map<std::string, QuotaBook>& map, const std::string& key) {
   const auto found = map.find(key);
   if (found != map.end() && found->second.empty()) map.erase(found);
@@ -33,6 +28,7 @@ class Cluster::Trial {
     if (occupied_ == nullptr) return;
     vacated_ = *occupied_;
     vacated_.Refund(ChargesOf(*earlier), SpansOf(*earlier));
+    vacated_.CountKind(ChargesOf(*earlier), earlier->kind, -1);
   }
 
   const NodeState& Node(const std::string& name) const { return Seen(cluster_.FindNode(name)); }
@@ -84,7 +80,9 @@ void Cluster::RemoveQuota(const std::string& name_space, const std::string& name
 void Cluster::Book(Booking booking) {
   Release(booking.uid);
   const Charges charges = ChargesOf(booking);
-  nodes_.Enter(booking.node).Charge(charges, SpansOf(booking));
+  NodeState& node = nodes_.Enter(booking.node);
+  node.Charge(charges, SpansOf(booking));
+  node.CountKind(charges, booking.kind, 1);
   namespaces_[booking.name_space].Charge(booking.traits, Total(charges));
   Booking& kept = bookings_[booking.uid];
   kept = std::move(booking);
@@ -95,7 +93,9 @@ void Cluster::Release(const std::string& uid) {
   if (found == bookings_.end()) return;
   const Booking& booking = found->second;
   const Charges charges = ChargesOf(booking);
-  nodes_.Enter(booking.node).Refund(charges, SpansOf(booking));
+  NodeState& node = nodes_.Enter(booking.node);
+  node.Refund(charges, SpansOf(booking));
+  node.CountKind(charges, booking.kind, -1);
   namespaces_[booking.name_space].Refund(booking.traits, Total(charges));
   nodes_.DropIfEmpty(booking.node);
   EraseIfEmpty(namespaces_, booking.name_space);
@@ -115,14 +115,14 @@ std::vector<Verdict> Cluster::Filter(const Request& request, Names nodes) const 
 std::vector<int> Cluster::Prioritize(const Request& request, Names nodes) const {
   std::vector<int> scores(nodes.size());
   if (!request.WantsCards()) return scores;
-  const Trial trial(*this, request);
+  Trial trial(*this, request);
   std::vector<std::pair<size_t, double>> merits;
   merits.reserve(nodes.size());
   double least = std::numeric_limits<double>::max();
   double most = std::numeric_limits<double>::lowest();
   trial.ForEach(nodes, /*fitting=*/false, [&](size_t position, const NodeState& node) {
     if (node.cards().empty()) return;
-    const double merit = Merit(node, request.node_policy);
+    const double merit = trial.fitter().Merit(node);
     merits.emplace_back(position, merit);
     least = std::min(least, merit);
     most = std::max(most, merit);
@@ -142,7 +142,7 @@ const std::string* Cluster::Choose(const Request& request, Names nodes) const {
   double best_merit = 0;
   for (const std::string& name : nodes) {
     const NodeState& node = trial.Node(name);
-    const double merit = Merit(node, request.node_policy);
+    const double merit = trial.fitter().Merit(node);
     if ((best != nullptr && merit <= best_merit) || !trial.fitter().Judge(node).fits()) continue;
     best = &name;
     best_merit = merit;
@@ -152,7 +152,7 @@ const std::string* Cluster::Choose(const Request& request, Names nodes) const {
 
 Verdict Cluster::Commit(const Request& request, const std::string& node) {
   Trial trial(*this, request);
-  Booking booking{request.uid, request.name_space, request.traits, node, {}};
+  Booking booking{request.uid, request.name_space, request.traits, node, {}, false, request.kind};
   const Verdict verdict = trial.fitter().Assign(trial.Node(node), booking.containers);
   if (verdict.fits()) Book(std::move(booking));
   return verdict;

@@ -19,7 +19,8 @@ Fitter::Fitter(const Request& request, const Allowance& allowance)
       filters_kind_(!request.filter.types.empty() || !request.filter.banned_types.empty() ||
                     !request.filter.modes.empty()),
       filters_uuid_(!request.filter.uuids.empty() || !request.filter.banned_uuids.empty()),
-      picks_(request.containers.size()) {
+      picks_(request.containers.size()),
+      seats_(request.rule != nullptr ? request.containers.size() : 0) {
   for (const bool init : {false, true}) {
     for (size_t container = 0; container < request.containers.size(); ++container) {
       const Ask& ask = request.containers[container];
@@ -41,6 +42,12 @@ Verdict Fitter::Assign(const NodeState& node, std::vector<ContainerSlices>& cont
       const Card& card = node.cards()[pick];
       const Load load = ask.On(card);
       containers[container].slices.push_back({card.uuid, card.vendor, load.memory, load.cores});
+    }
+  }
+  for (size_t container = 0; container < seats_.size(); ++container) {
+    for (const Seat& seat : seats_[container]) {
+      containers[container].slices.push_back(
+          {seat.card->uuid, seat.card->vendor, seat.load.memory, seat.load.cores});
     }
   }
   for (const auto& [container, position, placement] : instances_) {
@@ -74,7 +81,9 @@ Verdict Fitter::Run(const NodeState& node, bool assign) {
     shares_[card].unsuitable = TestKind(node.rooms()[card], accepted);
   }
   for (const size_t container : steps_) {
-    Verdict verdict = FitContainer(container, assign || container != steps_.back());
+    Verdict verdict = request_.rule != nullptr
+                          ? FitByRule(container)
+                          : FitContainer(container, assign || container != steps_.back());
     if (verdict.fits()) continue;
     verdict.container = static_cast<uint32_t>(container);
     return verdict;

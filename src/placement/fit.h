@@ -7,6 +7,7 @@
 #pragma once
 
 #include "placement/mig.h"
+#include "placement/rule.h"
 #include "placement/topology.h"
 #include "placement/verdict.h"
 
@@ -23,6 +24,12 @@ class Fitter {
 
   // Fills `containers` if the pod fits.
   Verdict Assign(const NodeState& node, std::vector<ContainerSlices>& containers);
+
+  // How much the pod likes a node that it fits. Higher is better.
+  double Merit(const NodeState& node) {
+    const bool packs = request_.node_policy == NodePolicy::kBinpack;
+    return (packs ? node.fullness() : -node.fullness()) + (request_.rule ? Preference(node) : 0);
+  }
 
  private:
   // What the pod takes of one card.
@@ -65,6 +72,12 @@ class Fitter {
   std::variant<Placement, Reason> TestInstance(size_t card, size_t container,
                                                const Load& picked) const;
 
+  // In fit_by_rule.cc.
+  Verdict FitByRule(size_t container);
+  Verdict PickByRule(const Ask& ask, bool held_only, std::vector<Seat>& seats) const;
+  std::optional<Reason> TestSeat(const Ask& ask, Seat& seat) const;
+  double Preference(const NodeState& node);
+
   const Request& request_;
   const Allowance allowance_;
   const bool limited_;
@@ -77,6 +90,7 @@ class Fitter {
   std::vector<Share> shares_;               // By card.
   std::vector<std::vector<size_t>> picks_;  // By container.
   std::vector<Placed> instances_;
+  std::vector<std::vector<Seat>> seats_;  // By container, with a Rule.
   bool has_mig_ = false;
   Load charged_;  // The sum of the peaks.
   std::vector<Candidate> candidates_;

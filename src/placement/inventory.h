@@ -80,7 +80,8 @@ struct Card {
   std::string vendor;     // The vendor's word, as in Vendor::word.
   std::string uuid;
   std::string type;
-  std::vector<Profile> profiles = {};  // With Mode::kMig.
+  std::vector<Profile> profiles = {};                          // With Mode::kMig, or for a Rule.
+  std::map<std::string, std::string, std::less<>> facts = {};  // What else a Rule needs to know.
 
   bool operator==(const Card&) const = default;
 };

@@ -55,6 +55,21 @@ Segments NodeState::Taken(size_t card) const {
   return rooms_[card].booked.slots > instances ? ~Segments{0} : taken;
 }
 
+void NodeState::CountKind(const Charges& charges, const std::string& kind, int change) {
+  if (kind.empty()) return;
+  for (const auto& [uuid, load] : charges) {
+    Kinds& kinds = kinds_[uuid];
+    if ((kinds[kind] += change) == 0) kinds.erase(kind);
+    if (kinds.empty()) kinds_.erase(uuid);
+  }
+}
+
+const NodeState::Kinds& NodeState::KindsOn(size_t card) const {
+  static const Kinds kNone;
+  const auto found = kinds_.find(cards_[card].uuid);
+  return found == kinds_.end() ? kNone : found->second;
+}
+
 void NodeState::Apply(const Charges& charges, const Spans& spans, bool add) {
   for (const auto& [uuid, span] : spans) {
     std::multiset<Span>& held = spans_[uuid];

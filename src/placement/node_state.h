@@ -31,6 +31,13 @@ class NodeState {
   void Charge(const Charges& charges, const Spans& spans = {}) { Apply(charges, spans, true); }
   void Refund(const Charges& charges, const Spans& spans = {}) { Apply(charges, spans, false); }
 
+  // Counts a booking's kind in or out on each card that it is charged.
+  void CountKind(const Charges& charges, const std::string& kind, int change);
+
+  // How many pods of each kind, other than the empty one, are booked on the card.
+  using Kinds = std::map<std::string, int64_t>;
+  const Kinds& KindsOn(size_t card) const;
+
   // In order of index. The other accessors take positions in this list.
   const std::vector<Card>& cards() const { return cards_; }
   std::span<const Room> rooms() const { return rooms_; }
@@ -68,6 +75,7 @@ class NodeState {
   std::vector<int64_t> links_;
   Charges charges_;
   std::map<std::string, std::multiset<Span>, std::less<>> spans_;
+  std::map<std::string, Kinds> kinds_;
 };
 
 }  // namespace aliquot::placement

@@ -1,70 +1,11 @@
 #include "placement/request.h"
 
-#include "placement/quantity.h"
+#include "placement/resources.h"
 
 namespace aliquot::placement {
 namespace {
 
-// About 10 TiB. Whoever writes more without a binary suffix was thinking of bytes.
-constexpr int64_t kMostPlainMiB = 10'000'000;
-
 bool SkipsWebhook(const Pod& pod) { return Lookup(pod.labels, "hami.io/webhook") == "ignore"; }
-
-// A container's resources: its limits, else its requests.
-class Resources {
- public:
-  explicit Resources(const Container& container) : container_(container) {}
-
-  const std::string* Text(const std::string& name) const {
-    for (const StringMap* list : {&container_.limits, &container_.requests}) {
-      if (const auto found = list->find(name); found != list->end()) return &found->second;
-    }
-    return nullptr;
-  }
-
-  [[noreturn]] void Refuse(const std::string& name, const std::string& problem) const {
-    throw Refusal(name + " in container " + container_.name, Quoted(*Text(name)) + " " + problem);
-  }
-
-  std::optional<Quantity> Read(const std::string& name) const {
-    const std::string* text = Text(name);
-    if (text == nullptr) return std::nullopt;
-    const std::optional<Quantity> quantity = ParseQuantity(*text);
-    if (!quantity) Refuse(name, "is not a quantity");
-    if (const auto request = container_.requests.find(name); request != container_.requests.end()) {
-      const std::optional<Quantity> other = ParseQuantity(request->second);
-      if (!other || other->value != quantity->value || other->binary != quantity->binary) {
-        Refuse(name, "in limits differs from " + Quoted(request->second) + " in requests");
-      }
-    }
-    return quantity;
-  }
-
-  std::optional<int64_t> Integer(const std::string& name, int64_t most = -1) const {
-    const std::optional<Quantity> quantity = Read(name);
-    if (!quantity) return std::nullopt;
-    if (!quantity->whole || quantity->value < 0 || (most >= 0 && quantity->value > most)) {
-      Refuse(name, most >= 0 ? "must be an integer between 0 and " + std::to_string(most)
-                             : "must be an integer, 0 or more");
-    }
-    return std::min(quantity->value, kMaxAmount);
-  }
-
-  std::optional<int64_t> Memory(const std::string& name, int64_t factor) const {
-    const std::optional<Quantity> quantity = Read(name);
-    if (!quantity) return std::nullopt;
-    if (quantity->value < 0 || (!quantity->binary && !quantity->whole)) {
-      Refuse(name, "must be a whole number of MiB, as in 4096, or a size, as in 4Gi");
-    }
-    if (!quantity->binary && quantity->value > kMostPlainMiB) {
-      Refuse(name, "counts MiB, and no card has that many; for bytes write Mi or Gi, as in 4Gi");
-    }
-    return ToMiB(*quantity, factor);
-  }
-
- private:
-  const Container& container_;
-};
 
 Ask ReadAsk(const Container& container, const Vendor& vendor, bool through_webhook) {
   const Resources resources(container);
@@ -105,13 +46,17 @@ void ReadAnnotations(const Pod& pod, const Config& config, Request& request) {
                     .uuids = CommaList(of_vendor("use-gpuuuid")),
                     .banned_uuids = CommaList(of_vendor("nouse-gpuuuid")),
                     .modes = std::string(of_vendor("vgpu-mode"))};
+  ReadPolicies(pod, config, ParseBoolean(of_vendor("numa-bind")).value_or(false), request);
+}
 
+}  // namespace
+
+void ReadPolicies(const Pod& pod, const Config& config, bool numa_bind, Request& request) {
   const std::string_view nodes = Trim(Lookup(pod.annotations, "hami.io/node-scheduler-policy"));
   request.node_policy =
       nodes.empty() ? config.node_policy : ParseNodePolicy(nodes).value_or(NodePolicy::kBinpack);
   const std::string_view cards = Trim(Lookup(pod.annotations, "hami.io/gpu-scheduler-policy"));
-  request.card_policy = ParseCardPolicy(cards.empty() ? config.card_policy : cards,
-                                        ParseBoolean(of_vendor("numa-bind")).value_or(false));
+  request.card_policy = ParseCardPolicy(cards.empty() ? config.card_policy : cards, numa_bind);
 
   constexpr const char* kWeights = "hami.io/device-scoring-weights";
   const std::string_view text = Trim(Lookup(pod.annotations, kWeights));
@@ -125,7 +70,14 @@ void ReadAnnotations(const Pod& pod, const Config& config, Request& request) {
   request.weights = *weights;
 }
 
-}  // namespace
+void RefusePrivileges(const Pod& pod) {
+  for (const Container& container : pod.containers) {
+    if (container.privileged && !SkipsWebhook(pod)) {
+      throw Refusal("securityContext.privileged",
+                    "container " + container.name + " is privileged, so it would see every card");
+    }
+  }
+}
 
 Request ReadRequest(const Pod& pod, const Config& config) {
   if (pod.containers.empty()) throw Refusal("spec.containers", "pod has no containers");
@@ -140,12 +92,7 @@ Request ReadRequest(const Pod& pod, const Config& config) {
   }
   if (!request.WantsCards()) return request;
 
-  for (const Container& container : pod.containers) {
-    if (container.privileged && through_webhook) {
-      throw Refusal("securityContext.privileged",
-                    "container " + container.name + " is privileged, so it would see every card");
-    }
-  }
+  RefusePrivileges(pod);
   ReadAnnotations(pod, config, request);
   return request;
 }

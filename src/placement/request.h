@@ -6,6 +6,8 @@
 
 namespace aliquot::placement {
 
+class Rule;
+
 // One container's part. The amounts apply to each of its cards.
 struct Ask {
   Role role = Role::kRegular;
@@ -14,6 +16,7 @@ struct Ask {
   int64_t memory_percent = 0;  // Of the card's registered memory.
   int64_t cores = 0;           // 0 is unthrottled.
   int64_t priority = 1;
+  int64_t units = 0;  // Of whatever a Rule divides cards into.
 
   // The memory is never 0, which would mean no limit to the library.
   Load On(const Load& capacity) const {
@@ -33,6 +36,8 @@ struct Request {
   NodePolicy node_policy = NodePolicy::kBinpack;
   CardPolicy card_policy;
   Weights weights;
+  const Rule* rule = nullptr;  // Null for the cards that our own agent serves.
+  std::string kind;            // Becomes the booking's.
 
   bool WantsCards() const {
     return std::ranges::any_of(containers, [](const Ask& ask) { return ask.cards > 0; });
@@ -41,6 +46,10 @@ struct Request {
 
 // Throws a Refusal. The annotations and privileges of a pod that wants no card are not examined.
 Request ReadRequest(const Pod& pod, const Config& config);
+
+// The parts of ReadRequest that hold for every vendor. Both throw a Refusal.
+void RefusePrivileges(const Pod& pod);
+void ReadPolicies(const Pod& pod, const Config& config, bool numa_bind, Request& request);
 
 // Whether the container names a card, or an amount of one. It never throws, so it also serves for
 // pods that were admitted under other rules.

@@ -17,7 +17,11 @@ const char* ToString(Reason reason) {
                                                         "CardInsufficientCore",
                                                         "CardComputeUnitsExhausted",
                                                         "CardMigTopologyInfeasible",
-                                                        "AllocatedCardsInsufficientRequest"};
+                                                        "AllocatedCardsInsufficientRequest",
+                                                        "ModeNotFit",
+                                                        "CardNotFoundCustomFilterRule",
+                                                        "CardAppClassMismatch",
+                                                        "CardQosPolicyMismatch"};
   return kNames[static_cast<size_t>(reason)];
 }
 

@@ -22,10 +22,15 @@ enum class Reason : uint8_t {
   kCardComputeUnitsExhausted,
   kCardMigTopologyInfeasible,
   kAllocatedCardsInsufficientRequest,  // The card would do, but there are too few like it.
+
+  // Only a Rule gives these.
+  kModeNotFit,
+  kCardNotFoundCustomFilterRule,
+  kCardAppClassMismatch,
+  kCardQosPolicyMismatch,
 };
 
-inline constexpr size_t kReasons =
-    static_cast<size_t>(Reason::kAllocatedCardsInsufficientRequest) + 1;
+inline constexpr size_t kReasons = static_cast<size_t>(Reason::kCardQosPolicyMismatch) + 1;
 
 const char* ToString(Reason reason);
 
