@@ -40,6 +40,17 @@ std::vector<kube::Member> Annotations(const BindOrder& order, const Books::Decis
   return annotations;
 }
 
+// A lock that cannot be written is no doubt about the Binding, which has not been sent.
+void TakeLock(NodeLock& lock) {
+  try {
+    if (const std::string why = lock.Take(); !why.empty())
+      throw BindFailed(Failure::kConflict, why);
+  } catch (const api::Error& error) {
+    if (!lock.inherited()) lock.Release();
+    throw BindFailed(Failure::kApiError, std::string("cannot lock the node: ") + error.what());
+  }
+}
+
 BindOutcome OutcomeOf(const api::Error& error) {
   if (error.outcome() == api::Error::Outcome::kUnknown) return BindOutcome::kUnknown;
   return error.conflict() ? BindOutcome::kConflict : BindOutcome::kRefused;
@@ -82,14 +93,32 @@ void Binder::Carry(const BindOrder& order) {
   if (!decision->refusal.empty()) {
     throw BindFailed(decision->conflict ? Failure::kConflict : Failure::kNoFit, decision->refusal);
   }
+  const vendors::Protocol* other = options_.vendors.Find(decision->applicant->request.vendor);
   const auto end = [&](BindOutcome outcome) {
     const std::lock_guard lock(state_.mutex);
-    state_.books.EndBind(order.pod.uid, decision->ticket, outcome, Now());
+    state_.BooksOf(other).EndBind(order.pod.uid, decision->ticket, outcome, Now());
   };
+  std::vector<kube::Member> annotations;
+  std::optional<NodeLock> node_lock;
   try {
-    Post(order, Annotations(order, *decision));
+    annotations =
+        other != nullptr ? Annotate(order, *decision, *other) : Annotations(order, *decision);
+    if (other != nullptr) {
+      if (const auto& kind = other->entry().lock)
+        TakeLock(node_lock.emplace(client_, lock_rules_, *kind, order.node, order.pod));
+    }
+  } catch (...) {
+    end(BindOutcome::kRefused);
+    throw;
+  }
+  try {
+    Post(order, std::move(annotations));
   } catch (const api::Error& error) {
-    end(OutcomeOf(error));
+    const BindOutcome outcome = OutcomeOf(error);
+    end(outcome);
+    // The plugin needs the lock if this attempt or an earlier one may have bound the pod.
+    if (node_lock && outcome != BindOutcome::kUnknown && !node_lock->inherited())
+      node_lock->Release();
     throw;
   } catch (...) {
     end(BindOutcome::kUnknown);
@@ -107,10 +136,11 @@ std::optional<Books::Decision> Binder::Decide(const BindOrder& order) {
       throw BindFailed(Failure::kNotReady, problem);
     }
     std::unique_lock lock(state_.mutex);
-    if (applicant) state_.books.Introduce(applicant, Now());
-    if (state_.books.Knows(order.pod)) {
+    if (applicant) state_.BooksOf(applicant->request.rule).Introduce(applicant, Now());
+    for (const auto& [other, books] : state_.shelves) {
+      if (!books->Knows(order.pod)) continue;
       state_.hold_ended.notify_all();
-      return state_.books.BeginBind(order.pod.uid, order.node);
+      return books->BeginBind(order.pod.uid, order.node);
     }
     lock.unlock();
 
@@ -121,6 +151,28 @@ std::optional<Books::Decision> Binder::Decide(const BindOrder& order) {
     }
     if (!applicant->request.WantsCards()) return std::nullopt;
   }
+}
+
+std::vector<kube::Member> Binder::Annotate(const BindOrder& order, const Books::Decision& decision,
+                                           const vendors::Protocol& other) {
+  std::vector<placement::Card> cards;
+  {
+    const std::lock_guard lock(state_.mutex);
+    if (const auto* node = state_.BooksOf(&other).cluster().FindNode(order.node))
+      cards = node->cards();
+  }
+  const auto now = std::chrono::system_clock::now();
+  const Applicant& pod = *decision.applicant;
+  placement::StringMap texts = other.Annotate(
+      {pod.request, pod.container_names, decision.containers, order.node, cards, now});
+  texts[kube::kAssignedNodeKey] = order.node;
+  texts[kube::kAssignedTimeKey] = texts[kube::kBindTimeKey] =
+      std::to_string(std::chrono::system_clock::to_time_t(now));
+  texts[kube::kBindPhaseKey] = "allocating";
+  std::vector<kube::Member> annotations;
+  annotations.reserve(texts.size());
+  for (auto& [key, text] : texts) annotations.push_back({key, Value::String(std::move(text))});
+  return annotations;
 }
 
 void Binder::Post(const BindOrder& order, std::vector<kube::Member> annotations) {

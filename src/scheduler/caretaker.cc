@@ -1,6 +1,7 @@
 #include "scheduler/caretaker.h"
 
 #include "scheduler/log.h"
+#include "scheduler/node_annotation.h"
 #include "scheduler/pause.h"
 #include "scheduler/pod_path.h"
 
@@ -26,24 +27,27 @@ Caretaker::Caretaker(State& state, api::Client& client, const Leadership& leader
       leadership_(leadership),
       config_(config),
       waker_([this](const std::stop_token& stop) { KeepWaking(stop); }),
-      checker_([this](const std::stop_token& stop) { KeepChecking(stop); }) {}
+      checker_([this](const std::stop_token& stop) { KeepChecking(stop); }),
+      greeter_([this](const std::stop_token& stop) { KeepGreeting(stop); }) {}
 
 void Caretaker::KeepWaking(const std::stop_token& stop) {
   while (Pause(stop, kRound)) {
     const bool leading = leadership_.leading();
-    std::unique_lock lock(state_.mutex);
-    state_.books.Expire(Now());
-    if (!leading) continue;
-    const std::vector<PodId> woken = state_.books.Wake(Now());
-    lock.unlock();
-    for (const PodId& pod : woken) Wake(pod, stop);
+    for (const auto& [other, books] : state_.shelves) {
+      std::unique_lock lock(state_.mutex);
+      books->Expire(Now());
+      if (!leading) continue;
+      const std::vector<PodId> woken = books->Wake(Now());
+      lock.unlock();
+      for (const PodId& pod : woken) Wake(*books, pod, stop);
+    }
   }
 }
 
-void Caretaker::Wake(const PodId& pod, const std::stop_token& stop) {
+void Caretaker::Wake(Books& books, const PodId& pod, const std::stop_token& stop) {
   {
     const std::lock_guard lock(state_.mutex);
-    if (!state_.books.waiting().contains(pod.uid)) return;
+    if (!books.waiting().contains(pod.uid)) return;
   }
   const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
   const Value annotations =
@@ -59,30 +63,49 @@ void Caretaker::Wake(const PodId& pod, const std::stop_token& stop) {
     Log(std::string("cannot wake a pod: ") + error.what());
     if (error.status() / 100 == 4 && error.status() != 429) return;  // Nor would it next time.
     const std::lock_guard lock(state_.mutex);
-    state_.books.WakeFailed(pod.uid);
+    books.WakeFailed(pod.uid);
   }
 }
 
 void Caretaker::KeepChecking(const std::stop_token& stop) {
   while (Pause(stop, kRound)) {
-    std::unique_lock lock(state_.mutex);
-    // Few, since a watch that lags behind a burst leaves many claims and needs no more load.
-    const std::vector<Books::Check> checks = state_.books.TakeChecks(Now(), /*most=*/2);
-    lock.unlock();
-    for (const Books::Check& check : checks) Check(check, stop);
+    for (const State::Shelf& shelf : state_.shelves) {
+      std::unique_lock lock(state_.mutex);
+      // Few, since a watch that lags behind a burst leaves many claims and needs no more load.
+      const std::vector<Books::Check> checks = shelf.books->TakeChecks(Now(), /*most=*/2);
+      lock.unlock();
+      for (const Books::Check& check : checks) Check(shelf, check, stop);
+    }
   }
 }
 
 // After a failure the check comes round again.
-void Caretaker::Check(const Books::Check& check, const std::stop_token& stop) {
+void Caretaker::Check(const State::Shelf& shelf, const Books::Check& check,
+                      const std::stop_token& stop) {
   try {
     const auto object = client_.Find(PathOf(check.pod), {.timeout = kCallTimeout, .stop = stop});
     std::optional<PodView> pod;
-    if (object) pod = ObservePod(kube::Field(*object), config_);
+    if (object) pod = ObservePod(kube::Field(*object), config_, shelf.other);
     const std::lock_guard lock(state_.mutex);
-    state_.books.Checked(check, pod ? &*pod : nullptr);
+    shelf.books->Checked(check, pod ? &*pod : nullptr);
   } catch (const std::runtime_error& error) {
     if (!stop.stop_requested()) Log(std::string("cannot check a bind: ") + error.what());
+  }
+}
+
+void Caretaker::KeepGreeting(const std::stop_token& stop) {
+  while (!state_.others().empty() && Pause(stop, 5 * kRound)) {
+    if (!leadership_.leading()) continue;
+    for (const auto& write : state_.handshakes.TakeDue(std::chrono::system_clock::now())) {
+      try {
+        AnnotateNode(client_, write.node, write.key, write.value, write.version,
+                     {.timeout = kCallTimeout, .stop = stop});
+      } catch (const api::Error& error) {
+        if (stop.stop_requested()) return;
+        if (!error.not_found() && !error.conflict())
+          Log(std::string("cannot write a handshake: ") + error.what());
+      }
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// What the books need done as time passes: waking pods, and checking claims.
+// What the books need done as time passes: waking pods, checking claims, and handshakes.
 #pragma once
 
 #include <thread>
@@ -20,8 +20,9 @@ class Caretaker {
  private:
   void KeepWaking(const std::stop_token& stop);
   void KeepChecking(const std::stop_token& stop);
-  void Wake(const PodId& pod, const std::stop_token& stop);
-  void Check(const Books::Check& check, const std::stop_token& stop);
+  void KeepGreeting(const std::stop_token& stop);
+  void Wake(Books& books, const PodId& pod, const std::stop_token& stop);
+  void Check(const State::Shelf& shelf, const Books::Check& check, const std::stop_token& stop);
 
   State& state_;
   kube::api::Client& client_;
@@ -29,6 +30,7 @@ class Caretaker {
   const placement::Config& config_;
   std::jthread waker_;
   std::jthread checker_;
+  std::jthread greeter_;
 };
 
 }  // namespace aliquot::scheduler

@@ -41,7 +41,8 @@ PodId IdOf(const kube::Value& pod) {
 std::shared_ptr<const Applicant> Examine(const kube::Value& pod,
                                          const admission::Options& options) {
   const Field object(pod);
-  auto applicant = std::make_shared<const Applicant>(ReadApplicant(object, options.placement));
+  auto applicant =
+      std::make_shared<const Applicant>(ReadApplicant(object, options.placement, options.vendors));
   if (applicant->request.WantsCards()) admission::CheckConfinement(object, options);
   return applicant;
 }
@@ -97,7 +98,7 @@ std::string Extender::Place(const Question& question) {
 
 Judgement Extender::Judge(const std::shared_ptr<const Applicant>& applicant, Names nodes) {
   const PodId& id = applicant->id;
-  Books& books = state_.books;
+  Books& books = state_.BooksOf(applicant->request.rule);
   std::unique_lock lock(state_.mutex);
   const Time patience = books.Patience(id.uid);
   while (Now() < std::min(patience, books.Patience(id.uid))) {
@@ -133,12 +134,14 @@ std::string Extender::Rehearse(const Question& question) {
     return WriteFilterAnswer(question, AllFit(question.names.size()));
   }
   Require(hooks_.await_synced);
+  const vendors::Protocol* other = options_.vendors.Find(applicant->request.vendor);
   Judgement judgement;
   for (const Field& object : Field(question.nodes, "Nodes.items").Items()) {
-    const NodeView node = ObserveNode(object, options_.placement.vendor);
+    NodeView node = ObserveNode(object, options_.placement.vendor);
+    if (other != nullptr) node = OtherView(node, *other, other->ReadNode(object));
     // Node by node, since anyone may ask and kube-scheduler must not wait for them.
     const std::lock_guard lock(state_.mutex);
-    DryRun(state_.books, applicant->request, node, judgement);
+    DryRun(state_.BooksOf(other), applicant->request, node, judgement);
   }
   return WriteFilterAnswer(question, judgement);
 }
@@ -152,14 +155,14 @@ http::Response Extender::Prioritize(const http::Request& request) {
   };
   try {
     const Question question = ReadQuestion(request.body, kept_names);
-    const auto applicant =
-        std::make_shared<const Applicant>(ReadApplicant(Field(question.pod), options_.placement));
+    const auto applicant = std::make_shared<const Applicant>(
+        ReadApplicant(Field(question.pod), options_.placement, options_.vendors));
     std::vector<int> scores(question.names.size());
     if (applicant->request.WantsCards()) {
       IdOf(question.pod);
       Require(hooks_.await_leading);
       const std::lock_guard lock(state_.mutex);
-      scores = state_.books.Prioritize(applicant, question.names, Now());
+      scores = state_.BooksOf(applicant->request.rule).Prioritize(applicant, question.names, Now());
     }
     return http::Response::Json(WriteScores(question.names, scores));
   } catch (const kube::BadInput& error) {

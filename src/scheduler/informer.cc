@@ -20,10 +20,11 @@ constexpr std::chrono::seconds kBarrierTimeout{30};
 }  // namespace
 
 Informer::Informer(State& state, api::Client& client, Scribe& scribe,
-                   const placement::Config& config)
+                   const placement::Config& config, const vendors::Catalog& others)
     : state_(state),
       scribe_(scribe),
       config_(config),
+      others_(others),
       nodes_(client, api::Path(api::kNodes),
              {[this](const ObjectId&, const Value& object) { SeeNode(object); },
               [this](const ObjectId& id) { ForgetNode(id.name); }},
@@ -56,54 +57,103 @@ bool Informer::CatchUp(const std::stop_token& stop) {
   return std::ranges::all_of(barriers, [](auto& barrier) { return barrier.get(); });
 }
 
-void Informer::SeeNode(const Value& object) {
-  NodeView node = ObserveNode(Field(object), config_.vendor);
+void Informer::SeeNode(const Value& value) {
+  const Field object(value);
+  NodeView node = ObserveNode(object, config_.vendor);
   const std::string name = node.traits.name;
+  std::vector<std::pair<Books*, NodeView>> served;
+  for (const auto& [other, books] : state_.others()) {
+    vendors::Presence presence = other->ReadNode(object);
+    if (const std::string& key = other->entry().handshake_key; presence.cards.empty()) {
+      state_.handshakes.Forget(name, key);
+    } else if (!key.empty()) {
+      state_.handshakes.See(name, key,
+                            {presence.handshake, presence.allocatable.value_or(0) > 0,
+                             object["metadata"]["resourceVersion"].Text()});
+    }
+    // Most nodes are of no concern to most vendors, whose books need not keep them.
+    const bool absent = presence.cards.empty() && presence.problem.empty();
+    served.emplace_back(books, absent ? NodeView{} : OtherView(node, *other, std::move(presence)));
+  }
   const std::lock_guard lock(state_.mutex);
-  const Roster::Entry* before = state_.books.roster().Find(name);
+  SeeNode(state_.books, std::move(node));
+  for (auto& [books, view] : served) {
+    if (!view.traits.name.empty()) {
+      SeeNode(*books, std::move(view));
+    } else if (books->roster().Find(name) != nullptr) {
+      books->ForgetNode(name);
+    }
+  }
+  ShowNode(name);
+}
+
+void Informer::SeeNode(Books& books, NodeView node) {
+  const std::string& name = node.traits.name;
+  const Roster::Entry* before = books.roster().Find(name);
   if (before == nullptr || before->view.problems != node.problems) {
     for (const std::string& problem : node.problems) scribe_.WarnOfNode(name, node.uid, problem);
   }
-  state_.books.SeeNode(std::move(node));
-  ShowNode(name);
+  books.SeeNode(std::move(node));
 }
 
 void Informer::ForgetNode(const std::string& name) {
   const std::lock_guard lock(state_.mutex);
-  state_.books.ForgetNode(name);
+  for (const auto& [other, books] : state_.shelves) {
+    books->ForgetNode(name);
+    if (other != nullptr) state_.handshakes.Forget(name, other->entry().handshake_key);
+  }
   state_.mirror.RemoveNode(name);
 }
 
 void Informer::ShowNode(const std::string& name) {
-  const Roster& roster = state_.books.roster();
-  const Roster::Entry& node = *roster.Find(name);
-  const std::string* closed = roster.WhyClosed(name);
-  state_.mirror.SetNode(
-      {name, node.view.inventory.cards, closed != nullptr ? *closed : "", node.agent_ip});
+  report::Node shown{name, {}, "", state_.books.roster().Find(name)->agent_ip};
+  for (const auto& [other, books] : state_.shelves) {
+    const Roster::Entry* node = books->roster().Find(name);
+    if (node == nullptr) continue;
+    const std::vector<placement::Card>& cards = node->view.inventory.cards;
+    shown.cards.insert(shown.cards.end(), cards.begin(), cards.end());
+    const std::string* closed = books->roster().WhyClosed(name);
+    if (closed != nullptr && shown.problem.empty()) shown.problem = *closed;
+  }
+  state_.mirror.SetNode(std::move(shown));
 }
 
-void Informer::SeePod(const Value& object) {
-  const PodView pod = ObservePod(Field(object), config_);
+void Informer::SeePod(const Value& value) {
+  const Field object(value);
+  const PodView pod = ObservePod(object, config_);
   if (pod.ended) return ForgetPod(pod.id);
-  if (!pod.problem.empty()) scribe_.Warn(pod.id, kBadAnnotationEvent, pod.problem);
-  if (pod.booking && !pod.node.empty() && !pod.has_node_label) {
+  bool wants_label = false;
+  const auto see = [&](Books& books, const PodView& view) {
+    wants_label = wants_label || (view.booking && !view.node.empty() && !view.has_node_label);
+    SeePod(books, view);
+  };
+  see(state_.books, pod);
+  // HAMi may have given it cards of several kinds.
+  for (const vendors::Protocol* other : others_.NamedBy(object)) {
+    see(state_.BooksOf(other), ObservePod(object, config_, other));
+  }
+  if (wants_label) {
     scribe_.WantLabel(pod.id, pod.node);
   } else {
     scribe_.DropLabel(pod.id.uid);
   }
+}
+
+void Informer::SeePod(Books& books, const PodView& pod) {
+  if (!pod.problem.empty()) scribe_.Warn(pod.id, kBadAnnotationEvent, pod.problem);
   const std::lock_guard lock(state_.mutex);
-  for (const std::string& node : state_.books.SeePod(pod)) ShowNode(node);
-  ShowPod(pod);
+  for (const std::string& node : books.SeePod(pod)) ShowNode(node);
+  ShowPod(books, pod);
 }
 
 // From what the pod itself says, so that every replica shows the same.
-void Informer::ShowPod(const PodView& pod) {
+void Informer::ShowPod(const Books& books, const PodView& pod) {
   const PodId& id = pod.id;
-  const Books& books = state_.books;
   if (!books.IsWatched(id.uid)) return;
   std::string reason = books.waiting().Why(id.uid).summary;
   if (pod.booking && reason.empty()) {
-    return state_.mirror.SetBooked({id.name, pod.container_names, *pod.booking});
+    return state_.mirror.SetBooked(
+        {id.name, pod.container_names, *pod.booking, &books != &state_.books});
   }
   if (!pod.node.empty() && books.cluster().FindBooking(id.uid) != nullptr) return;
   if (reason.empty()) reason = pod.turned_away;
@@ -117,33 +167,49 @@ void Informer::ForgetPod(const PodId& id) {
   scribe_.DropLabel(id.uid);
   const std::lock_guard lock(state_.mutex);
   for (const std::string& node : state_.books.ForgetPod(id)) ShowNode(node);
+  for (Books& books : state_.other_books) books.ForgetPod(id);
   state_.mirror.RemovePod(id.uid);
 }
 
-void Informer::SeeQuota(const Value& object) {
-  const placement::Quota quota = kube::DecodeQuota(Field(object), config_.vendor);
-  if (quota.hard == placement::Allowance{}) return ForgetQuota({quota.name_space, quota.name, ""});
+void Informer::SeeQuota(const Value& value) {
+  const Field object(value);
+  for (const State::Shelf& shelf : state_.shelves) {
+    SeeQuota(shelf, shelf.other != nullptr ? shelf.other->ReadQuota(object)
+                                           : kube::DecodeQuota(object, config_.vendor));
+  }
+}
+
+void Informer::SeeQuota(const State::Shelf& shelf, const placement::Quota& quota) {
+  if (quota.hard == placement::Allowance{})
+    return ForgetQuota(shelf, {quota.name_space, quota.name, ""});
   const std::scoped_lock lock(state_.mutex, quota_mutex_);
   // Its status is written for every pod of its namespace, and that makes no room.
-  placement::Quota& known = known_quotas_[{quota.name_space, quota.name}];
+  placement::Quota& known = known_quotas_[shelf.books][{quota.name_space, quota.name}];
   if (known == quota) return;
   known = quota;
-  state_.books.SeeQuota(quota);
-  state_.mirror.SetQuota(quota);
+  shelf.books->SeeQuota(quota);
+  if (shelf.other == nullptr) state_.mirror.SetQuota(quota);
 }
 
 void Informer::ForgetQuota(const ObjectId& id) {
-  const std::scoped_lock lock(state_.mutex, quota_mutex_);
-  if (known_quotas_.erase({id.in_namespace, id.name}) == 0) return;
-  state_.books.ForgetQuota(id.in_namespace, id.name);
-  state_.mirror.RemoveQuota(id.in_namespace, id.name);
+  for (const State::Shelf& shelf : state_.shelves) ForgetQuota(shelf, id);
 }
 
-std::vector<placement::Quota> Informer::QuotasOf(const std::string& name_space) const {
+void Informer::ForgetQuota(const State::Shelf& shelf, const ObjectId& id) {
+  const std::scoped_lock lock(state_.mutex, quota_mutex_);
+  if (known_quotas_[shelf.books].erase({id.in_namespace, id.name}) == 0) return;
+  shelf.books->ForgetQuota(id.in_namespace, id.name);
+  if (shelf.other == nullptr) state_.mirror.RemoveQuota(id.in_namespace, id.name);
+}
+
+std::vector<placement::Quota> Informer::QuotasOf(const std::string& name_space,
+                                                 const vendors::Protocol* other) const {
   const std::lock_guard lock(quota_mutex_);
   std::vector<placement::Quota> quotas;
-  for (auto each = known_quotas_.lower_bound({name_space, ""});
-       each != known_quotas_.end() && each->first.first == name_space; ++each) {
+  const auto known = known_quotas_.find(&state_.BooksOf(other));
+  if (known == known_quotas_.end()) return quotas;
+  for (auto each = known->second.lower_bound({name_space, ""});
+       each != known->second.end() && each->first.first == name_space; ++each) {
     quotas.push_back(each->second);
   }
   return quotas;

@@ -10,8 +10,8 @@ namespace aliquot::scheduler {
 // Thread-safe. All that it is given must outlive it.
 class Informer {
  public:
-  Informer(State& state, kube::api::Client& client, Scribe& scribe,
-           const placement::Config& config);
+  Informer(State& state, kube::api::Client& client, Scribe& scribe, const placement::Config& config,
+           const vendors::Catalog& others);
 
   bool synced() const { return nodes_.synced() && pods_.synced() && quotas_.synced(); }
 
@@ -21,27 +21,34 @@ class Informer {
   // True once the books hold all that the API server had stored when this was called.
   bool CatchUp(const std::stop_token& stop);
 
-  std::vector<placement::Quota> QuotasOf(const std::string& name_space) const;
+  std::vector<placement::Quota> QuotasOf(const std::string& name_space,
+                                         const vendors::Protocol* other = nullptr) const;
 
  private:
   using ObjectId = kube::api::ObjectId;
 
   void SeeNode(const kube::Value& object);
+  void SeeNode(Books& books, NodeView node);
   void ForgetNode(const std::string& name);
   void SeePod(const kube::Value& object);
+  void SeePod(Books& books, const PodView& pod);
   void ForgetPod(const PodId& id);
   void SeeQuota(const kube::Value& object);
+  void SeeQuota(const State::Shelf& shelf, const placement::Quota& quota);
   void ForgetQuota(const ObjectId& id);
+  void ForgetQuota(const State::Shelf& shelf, const ObjectId& id);
   void ShowNode(const std::string& name);
-  void ShowPod(const PodView& pod);
+  void ShowPod(const Books& books, const PodView& pod);
 
   State& state_;
   Scribe& scribe_;
   const placement::Config& config_;
+  const vendors::Catalog& others_;
 
-  // The webhook's copy, by namespace and name.
+  // The webhook's copy, by books, then by namespace and name.
   mutable std::mutex quota_mutex_;
-  std::map<std::pair<std::string, std::string>, placement::Quota> known_quotas_;
+  std::map<const Books*, std::map<std::pair<std::string, std::string>, placement::Quota>>
+      known_quotas_;
 
   kube::api::Watcher nodes_;
   kube::api::Watcher pods_;

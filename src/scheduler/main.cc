@@ -20,6 +20,11 @@ struct Words {
   std::string node_policy = "binpack";
   std::string node_selector;
   std::string claim_selector;
+  std::vector<std::string> vendors;
+  bool ascend = false;
+  bool iluvatar = false;
+  std::string lock_timeout = "5m";
+  std::string lock_retry_timeout = "10s";
   bool elect = false;
   Election election;
   int64_t tls_lifetime = tls::KeeperOptions().lifetime.count();
@@ -86,6 +91,20 @@ void AddPlacement(CLI::App& app, Options& options, Words& words) {
                "Pass over nodes whose cards another device plugin registered");
 }
 
+void AddVendors(CLI::App& app, Words& words) {
+  app.option_defaults()->group("Other vendors");
+  app.add_option("--vendors", words.vendors,
+                 "Also place pods for these vendors' own device plugins")
+      ->type_name("NAME,...")
+      ->take_all()
+      ->delimiter(',');
+  app.add_flag("--enable-ascend", words.ascend, "As --vendors=ascend");
+  app.add_flag("--enable-iluvatar", words.iluvatar, "As --vendors=iluvatar");
+  Add(app, "--node-lock-timeout", "TIME", words.lock_timeout, "When a node's lock runs out");
+  Add(app, "--node-lock-retry-timeout", "TIME", words.lock_retry_timeout,
+      "How long a bind waits for it");
+}
+
 void AddAdmission(CLI::App& app, admission::Options& options, Words& words) {
   app.option_defaults()->group("Admission");
   Add(app, "--scheduler-name", "NAME", options.scheduler_name, "Given to GPU pods");
@@ -123,13 +142,18 @@ void AddCluster(CLI::App& app, Options& options, Words& words) {
 // Command lines written for HAMi keep working.
 void AddIgnored(CLI::App& app) {
   app.option_defaults()->group("");
-  app.add_option("-v,--v,--kube-timeout,--node-lock-timeout,--node-lock-retry-timeout");
-  app.add_flag("--profiling,--debug,--enable-ascend,--enable-iluvatar");
+  app.add_option("-v,--v,--kube-timeout");
+  app.add_flag("--profiling,--debug");
 }
 
 void Settle(Words words, Options& options) {
   admission::Options& admission = options.admission;
-  if (!words.device_config.empty()) ReadDeviceConfig(words.device_config, admission);
+  std::erase(words.vendors, "");
+  if (words.ascend) words.vendors.emplace_back("ascend");
+  if (words.iluvatar) words.vendors.emplace_back("iluvatar");
+  ReadDeviceConfig(words.device_config, words.vendors, admission);
+  options.locks = {ParseDuration("--node-lock-timeout", words.lock_timeout),
+                   ParseDuration("--node-lock-retry-timeout", words.lock_retry_timeout)};
   admission.placement.node_policy =
       placement::ParseNodePolicy(words.node_policy).value_or(placement::NodePolicy::kBinpack);
   admission.claim_node_selector = ParseLabels("--claim-node-selector", words.claim_selector);
@@ -192,6 +216,7 @@ int Main(int argc, char** argv) {
   app.option_defaults()->take_last();
   AddListeners(app, options, words);
   AddPlacement(app, options, words);
+  AddVendors(app, words);
   AddAdmission(app, options.admission, words);
   AddCluster(app, options, words);
   AddIgnored(app);

@@ -3,6 +3,7 @@
 
 #include "scheduler/admission/options.h"
 #include "scheduler/leadership.h"
+#include "scheduler/node_lock.h"
 #include "scheduler/tls/keeper.h"
 
 namespace aliquot::scheduler {
@@ -10,6 +11,7 @@ namespace aliquot::scheduler {
 struct Options {
   admission::Options admission;
   NodeRules nodes;
+  LockRules locks;
   std::optional<Election> election;
   std::string host;
 
@@ -32,9 +34,13 @@ struct Options {
   uint16_t agent_port = 9394;
 };
 
-// Reads HAMi's device-config.yaml. Throws std::runtime_error,
-// naming the file and the line.
-void ReadDeviceConfig(const std::string& path, admission::Options& options);
+// Reads HAMi's device-config.yaml, if there is a `path`, and switches these other vendors on.
+// Throws std::runtime_error, naming the file and the line.
+void ReadDeviceConfig(const std::string& path, const std::vector<std::string>& vendors,
+                      admission::Options& options);
+
+// As Go writes them: "0", "28s", "5m0s". Throws std::runtime_error, naming `flag`.
+kube::api::Duration ParseDuration(const std::string& flag, const std::string& text);
 
 // "key=value,key=value". Throws std::runtime_error, naming `flag`.
 placement::StringMap ParseLabels(const std::string& flag, const std::string& text);

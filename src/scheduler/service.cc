@@ -51,15 +51,15 @@ class Service {
 
 Service::Service(Options options, const api::Config& config)
     : options_(std::move(options)),
-      state_(options_.nodes),
+      state_(options_.nodes, options_.admission.vendors),
       client_(config, {kName}),
       paced_client_(config, {kName, options_.qps, options_.burst}),
       scribe_(paced_client_, EventSource()),
-      informer_(state_, client_, scribe_, options_.admission.placement),
+      informer_(state_, client_, scribe_, options_.admission.placement, options_.admission.vendors),
       leadership_(client_, informer_, options_.election),
       caretaker_(state_, client_, leadership_, options_.admission.placement),
       extender_(state_, options_.admission, ExtenderHooks()),
-      binder_(state_, client_, leadership_, scribe_, options_.admission),
+      binder_(state_, client_, leadership_, scribe_, options_.admission, options_.locks),
       scribing_([this](const std::stop_token& stop) {
         scribe_.Run(stop, [this] { return leadership_.leading(); });
       }) {}
@@ -109,6 +109,7 @@ http::Response Service::Readiness() const {
 std::vector<http::Route> Service::Routes() {
   admission::Options admission = options_.admission;
   admission.quotas = [this](const std::string& name) { return informer_.QuotasOf(name); };
+  admission.other_quotas = std::bind_front(&Informer::QuotasOf, &informer_);
   return {
       {"GET", "/healthz", [](const http::Request&) { return http::Response::Text(200, "ok"); }},
       {"GET", "/readyz", [this](const http::Request&) { return Readiness(); }},

@@ -1,6 +1,7 @@
 #include "cli/plan/manifests.h"
 
 #include <set>
+#include <utility>
 
 #include "cli/error.h"
 #include "kube/annotations.h"
@@ -70,7 +71,8 @@ std::pair<std::string, std::string> Owner(const Field& metadata) {
 }
 
 std::vector<std::string> UnknownResources(const placement::Pod& pod,
-                                          const placement::Vendor& vendor) {
+                                          const placement::Vendor& vendor,
+                                          const vendors::Catalog& others) {
   std::vector<std::string> warnings;
   for (const placement::Container& container : pod.containers) {
     placement::StringMap amounts = container.limits;
@@ -81,6 +83,7 @@ std::vector<std::string> UnknownResources(const placement::Pod& pod,
       amounts.erase(known);
     }
     for (const auto& [name, amount] : amounts) {
+      if (others.Owner(name) != nullptr) continue;
       const std::string lower = placement::Lowercase(name);
       if (lower.starts_with(vendor.annotation_prefix) || lower.find("gpu") != std::string::npos) {
         warnings.push_back(name + " is not a resource that Aliquot places, and is left out");
@@ -137,8 +140,17 @@ void Manifests::AddObject(const Source& source, const Field& object,
 }
 
 std::vector<std::string> Manifests::AddNode(const Field& object) {
-  const kube::Node node = kube::DecodeNode(object, vendor_);
+  kube::Node node = kube::DecodeNode(object, vendor_);
   std::vector<std::string> warnings = node.problems;
+  stocks_[vendor_.word].nodes[node.traits.name] = std::exchange(node.inventory, {});
+  for (const auto& other : others_.protocols()) {
+    vendors::Presence presence = other->ReadNode(object);
+    if (!presence.problem.empty()) warnings.push_back(presence.problem);
+    auto& nodes = stocks_[other->entry().word].nodes;
+    nodes.erase(node.traits.name);
+    if (presence.cards.empty() || presence.allocatable == 0) continue;
+    nodes[node.traits.name].cards = std::move(presence.cards);
+  }
   if (!nodes_.insert_or_assign(node.traits.name, node).second) warnings.emplace_back(kReplaces);
   return warnings;
 }
@@ -146,9 +158,12 @@ std::vector<std::string> Manifests::AddNode(const Field& object) {
 std::vector<std::string> Manifests::AddQuota(const Field& object) {
   // A billion MiB is more than any namespace has, and is what "1G" means.
   constexpr int64_t kImplausible = 1'000'000'000;
-  placement::Quota quota = kube::DecodeQuota(object, vendor_);
-  if (quota.name_space.empty()) quota.name_space = default_namespace_;
-  quotas_.push_back(quota);
+  const auto add = [&](const std::string& word, placement::Quota quota) {
+    if (quota.name_space.empty()) quota.name_space = default_namespace_;
+    stocks_[word].quotas.push_back(std::move(quota));
+  };
+  add(vendor_.word, kube::DecodeQuota(object, vendor_));
+  for (const auto& other : others_.protocols()) add(other->entry().word, other->ReadQuota(object));
   std::vector<std::string> warnings;
   for (const auto& [key, cap] : object["spec"]["hard"].Entries()) {
     if (key == "limits." + vendor_.memory_resource) {
@@ -182,9 +197,12 @@ std::vector<std::string> Manifests::AddWorkload(const std::string& kind, const F
     workload.replicas =
         kind == "Job" ? JobPods(object) : object["spec"]["replicas"].Integer(0, kMaxInt32, 1);
     workload.pod.annotations.erase(kube::kAllocatedKey);
+    for (const auto& other : others_.protocols()) {
+      for (const std::string& key : other->AssignmentKeys()) workload.pod.annotations.erase(key);
+    }
   }
 
-  std::vector<std::string> warnings = UnknownResources(workload.pod, vendor_);
+  std::vector<std::string> warnings = UnknownResources(workload.pod, vendor_, others_);
   const auto [position, added] = positions_.emplace(workload.key, workloads_.size());
   if (added) {
     workloads_.push_back(std::move(workload));

@@ -5,6 +5,7 @@
 
 #include "cli/plan/source.h"
 #include "kube/objects.h"
+#include "vendors/catalog.h"
 
 namespace aliquot::cli::plan {
 
@@ -20,15 +21,24 @@ struct PodGroup {
 // An object that comes again replaces the earlier one, as `kubectl apply` would.
 class Manifests {
  public:
-  Manifests(placement::Vendor vendor, std::string default_namespace)
-      : vendor_(std::move(vendor)), default_namespace_(std::move(default_namespace)) {}
+  Manifests(placement::Vendor vendor, vendors::Catalog others, std::string default_namespace)
+      : vendor_(std::move(vendor)),
+        others_(std::move(others)),
+        default_namespace_(std::move(default_namespace)) {}
 
   // Throws an Error that names the file, line, object and field. Warns of what it passes over.
   void Add(const Source& source);
 
-  bool empty() const { return nodes_.empty() && quotas_.empty() && workloads_.empty(); }
+  bool empty() const { return nodes_.empty() && stocks_.empty() && workloads_.empty(); }
   const std::map<std::string, kube::Node>& nodes() const { return nodes_; }
-  const std::vector<placement::Quota>& quotas() const { return quotas_; }
+  const vendors::Catalog& others() const { return others_; }
+
+  // What the files say of one kind of card.
+  struct Stock {
+    std::map<std::string, placement::Inventory> nodes;
+    std::vector<placement::Quota> quotas;
+  };
+  const std::map<std::string, Stock>& stocks() const { return stocks_; }  // By the vendor's word.
 
   // In the order of the files. Pods that are there already count among their owner's replicas.
   // Throws an Error past kMaxPods or kMaxContainers.
@@ -52,9 +62,10 @@ class Manifests {
                                        std::string origin);
 
   placement::Vendor vendor_;
+  vendors::Catalog others_;
   std::string default_namespace_;
   std::map<std::string, kube::Node> nodes_;
-  std::vector<placement::Quota> quotas_;
+  std::map<std::string, Stock> stocks_;
   std::vector<Workload> workloads_;
   std::map<Key, size_t> positions_;  // In workloads_.
 };

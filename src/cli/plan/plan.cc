@@ -18,6 +18,7 @@ struct Options {
   const Command::Value& card_policy;
   const Command::Value& scheduler_name;
   const Command::Value& device_config;
+  const Command::Value& vendors;
   const Command::Value& default_count;
   const Command::Value& default_memory;
   const Command::Value& default_cores;
@@ -36,28 +37,40 @@ int64_t ParseCount(const char* option, const std::string& text, int64_t most) {
   return count;
 }
 
+vendors::Catalog SwitchOn(const Options& options, const kube::Value& config,
+                          const placement::Vendor& own) {
+  try {
+    return {placement::CommaList(options.vendors.value_or("")), config, own};
+  } catch (const std::invalid_argument& error) {
+    throw Error("--vendors: " + control::Printable(error.what()));
+  }
+}
+
 // The file itself, or the ConfigMap that holds it.
-void ReadDeviceConfig(const std::string& path, placement::Vendor& vendor) {
-  const plan::Source source(path);
+vendors::Catalog ReadDeviceConfig(const Options& options, placement::Vendor& vendor) {
+  if (!options.device_config) return SwitchOn(options, {}, vendor);
+  const plan::Source source(*options.device_config);
   if (source.documents().size() != 1) throw Error(source.At(0, "must hold one document"));
-  const kube::Field document(source.documents().front());
   int embedded_at = 0;
   try {
-    const kube::Field embedded = document["data"]["device-config.yaml"];
-    if (!embedded.present()) return kube::DecodeDeviceConfig(document, vendor);
-    embedded_at = embedded.line();
-    for (const kube::Value& each : kube::ParseDocuments(embedded.Text())) {
-      kube::DecodeDeviceConfig(kube::Field(each), vendor);
+    std::vector<kube::Value> documents = source.documents();
+    const kube::Field embedded =
+        kube::Field(source.documents().front())["data"]["device-config.yaml"];
+    if (embedded.present()) {
+      embedded_at = embedded.line();
+      documents = kube::ParseDocuments(embedded.Text());
     }
+    for (const kube::Value& each : documents) kube::DecodeDeviceConfig(kube::Field(each), vendor);
+    return SwitchOn(options, documents.empty() ? kube::Value() : documents.back(), vendor);
   } catch (const kube::BadInput& error) {
     throw Error(source.At(embedded_at > 0 ? embedded_at : error.line(), error.what()));
   }
 }
 
-placement::Config ReadConfig(const Options& options) {
+placement::Config ReadConfig(const Options& options, vendors::Catalog& others) {
   placement::Config config;
   placement::Vendor& vendor = config.vendor;
-  if (options.device_config) ReadDeviceConfig(*options.device_config, vendor);
+  others = ReadDeviceConfig(options, vendor);
   if (const auto& text = options.default_count) {
     vendor.default_count = ParseCount("--default-gpu-num", *text, placement::kMaxCardsPerNode);
   }
@@ -88,8 +101,9 @@ placement::Config ReadConfig(const Options& options) {
 
 int Plan(const Options& options) {
   if (options.output && *options.output != "json") Refuse("--output", *options.output, "json");
-  const placement::Config config = ReadConfig(options);
-  plan::Manifests manifests(config.vendor, options.name_space.value_or("default"));
+  vendors::Catalog others;
+  const placement::Config config = ReadConfig(options, others);
+  plan::Manifests manifests(config.vendor, others, options.name_space.value_or("default"));
   for (const std::string& path : options.files) manifests.Add(plan::Source(path));
   if (manifests.empty())
     throw Error("the files have no Node, Pod, Deployment, Job or ResourceQuota");
@@ -115,6 +129,8 @@ void AddPlan(CommandLine& line) {
                      "spread (default), binpack, numa, mutex, topology-aware"),
       command.Option("--scheduler-name", "NAME", "Also place pods that name this scheduler"),
       command.Option("--device-config-file", "FILE", "HAMi's device-config.yaml, or its ConfigMap"),
+      command.Option("--vendors", "LIST",
+                     "Also place pods for these other vendors, as in amd,hygon"),
       command.Option("--default-gpu-num", "N", "Cards for a container that gives no count (1)"),
       command.Option("--default-memory", "SIZE", "Memory for one that gives none (the whole card)"),
       command.Option("--default-cores", "N", "Compute for one that gives only memory (0)")};

@@ -40,10 +40,15 @@ void GiveReason(Replicas pods, const std::string& reason) {
 
 class Planner {
  public:
-  Planner(const Manifests& manifests, const placement::Config& config, placement::Cluster& cluster)
-      : nodes_(manifests.nodes()), config_(config), cluster_(cluster) {
-    for (const auto& [name, node] : nodes_) cluster.SetNode(name, node.inventory);
-    for (const placement::Quota& quota : manifests.quotas()) cluster.SetQuota(quota);
+  Planner(const Manifests& manifests, const placement::Config& config, Plan& plan)
+      : nodes_(manifests.nodes()),
+        others_(manifests.others()),
+        config_(config),
+        clusters_(plan.clusters) {
+    for (const auto& [word, stock] : manifests.stocks()) {
+      for (const auto& [name, inventory] : stock.nodes) clusters_[word].SetNode(name, inventory);
+      for (const placement::Quota& quota : stock.quotas) clusters_[word].SetQuota(quota);
+    }
   }
 
   // Settles a pod whose fate is already written in it. Returns false for any other.
@@ -54,13 +59,18 @@ class Planner {
       planned.reason = "pod has ended";
       return true;
     }
-    try {
-      std::optional<placement::Booking> booking = kube::DecodeBooking(pod, config_.vendor);
-      if (!booking) return false;
+    const auto keep = [&](const std::string& word, std::optional<placement::Booking> booking) {
+      if (!booking) return;
       booking->uid = planned.Id();
       planned.node = booking->node;
       planned.kept = true;
-      cluster_.Book(std::move(*booking));
+      clusters_[word].Book(std::move(*booking));
+    };
+    try {
+      keep(config_.vendor.word, kube::DecodeBooking(pod, config_.vendor));
+      for (const auto& other : others_.protocols())
+        keep(other->entry().word, other->ReadBooking(pod));
+      return planned.kept;
     } catch (const kube::BadInput& error) {
       planned.reason = error.what();
       Say(control::Printable("Pod " + planned.Id() + ": " + planned.reason +
@@ -71,7 +81,11 @@ class Planner {
 
   void Place(Replicas pods) {
     const Pod& pod = *pods.front().pod;
-    const auto wants = [&](const auto& container) { return WantsCards(container, config_.vendor); };
+    const auto wants = [&](const auto& container) {
+      const auto serves = [&](const auto& other) { return other->NamedBy(container) != nullptr; };
+      return WantsCards(container, config_.vendor) ||
+             std::ranges::any_of(others_.protocols(), serves);
+    };
     if (std::ranges::none_of(pod.containers, wants)) {
       for (PlannedPod& planned : pods) {
         planned.wants_cards = false;
@@ -84,7 +98,9 @@ class Planner {
       return GiveReason(pods, "left to scheduler " + (name.empty() ? "default-scheduler" : name));
     }
     try {
-      Fit(pods, placement::ReadRequest(pod, config_));
+      const vendors::Protocol* other = others_.Of(pod, config_.vendor);
+      Fit(pods,
+          other != nullptr ? other->ReadPod(pod, config_).request : ReadRequest(pod, config_));
     } catch (const placement::Refusal& refusal) {
       GiveReason(pods, std::string("refused: ") + refusal.what());
     }
@@ -98,6 +114,7 @@ class Planner {
     if (!named.empty() && !nodes_.contains(named)) {
       return GiveReason(pods, "spec.nodeName: the files have no Node " + named);
     }
+    placement::Cluster& cluster = clusters_[request.vendor];
     std::vector<std::string> open;
     NodesByReason refusals;
     for (const auto& [name, node] : nodes_) {
@@ -110,13 +127,13 @@ class Planner {
     }
     for (; !pods.empty(); pods = pods.subspan(1)) {
       request.uid = pods.front().Id();
-      const std::string* node = cluster_.Choose(request, open);
-      if (node == nullptr || !cluster_.Commit(request, *node).fits()) break;
+      const std::string* node = cluster.Choose(request, open);
+      if (node == nullptr || !cluster.Commit(request, *node).fits()) break;
       pods.front().node = *node;
     }
     if (pods.empty()) return;
     // Nothing changes between the remaining replicas, so they fail alike.
-    const std::vector<placement::Verdict> verdicts = cluster_.Filter(request, open);
+    const std::vector<placement::Verdict> verdicts = cluster.Filter(request, open);
     for (size_t node = 0; node < open.size(); ++node) {
       refusals[ToString(verdicts[node])].push_back(open[node]);
     }
@@ -124,11 +141,21 @@ class Planner {
   }
 
   const std::map<std::string, kube::Node>& nodes_;
+  const vendors::Catalog& others_;
   const placement::Config& config_;
-  placement::Cluster& cluster_;
+  std::map<std::string, placement::Cluster>& clusters_;
 };
 
 }  // namespace
+
+std::vector<const placement::Booking*> Plan::BookingsOf(const PlannedPod& pod) const {
+  std::vector<const placement::Booking*> bookings;
+  for (const auto& [word, cluster] : clusters) {
+    if (const placement::Booking* booking = cluster.FindBooking(pod.Id()))
+      bookings.push_back(booking);
+  }
+  return bookings;
+}
 
 Plan MakePlan(const Manifests& manifests, const placement::Config& config) {
   const std::vector<PodGroup> groups = manifests.Pods();
@@ -136,7 +163,7 @@ Plan MakePlan(const Manifests& manifests, const placement::Config& config) {
   for (const PodGroup& group : groups) {
     for (const std::string& name : group.names) plan.pods.push_back({group.pod, name});
   }
-  Planner planner(manifests, config, plan.cluster);
+  Planner planner(manifests, config, plan);
   std::vector<Replicas> waiting;
   Replicas rest = plan.pods;
   for (const PodGroup& group : groups) {

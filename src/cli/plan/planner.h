@@ -19,7 +19,11 @@ struct PlannedPod {
 
 struct Plan {
   std::vector<PlannedPod> pods;
-  placement::Cluster cluster;  // Bookings are keyed by PlannedPod::Id.
+  // By the vendor's word. Bookings are keyed by PlannedPod::Id.
+  std::map<std::string, placement::Cluster> clusters;
+
+  // Several only for a pod that HAMi gave cards of several kinds.
+  std::vector<const placement::Booking*> BookingsOf(const PlannedPod& pod) const;
 };
 
 // Pods that carry a booking go first, then those that name their node, then the rest in order.

@@ -67,7 +67,9 @@ std::string CardLines(const placement::Card& card, const std::vector<Holder>& ho
 std::string NodeLines(const std::string& name, const kube::Node* node, const Plan& plan,
                       Holders::mapped_type& holders) {
   std::string text;
-  if (const placement::NodeState* state = plan.cluster.FindNode(name)) {
+  for (const auto& [word, cluster] : plan.clusters) {
+    const placement::NodeState* state = cluster.FindNode(name);
+    if (state == nullptr) continue;
     for (const placement::Card& card : state->cards()) {
       text += CardLines(card, holders[card.uuid]);
       holders.erase(card.uuid);
@@ -82,11 +84,12 @@ std::string NodeLines(const std::string& name, const kube::Node* node, const Pla
                      text);
 }
 
-Value Containers(const PlannedPod& planned, const placement::Booking* booking) {
+Value Containers(const PlannedPod& planned,
+                 const std::vector<const placement::Booking*>& bookings) {
   std::vector<Value> containers;
   for (const placement::Container& container : planned.pod->containers) {
     std::vector<Value> cards;
-    if (booking != nullptr) {
+    for (const placement::Booking* booking : bookings) {
       for (const placement::Slice& slice : booking->containers[containers.size()].slices) {
         std::vector<kube::Member> card = {{"uuid", Value::String(slice.uuid)},
                                           {"memoryMiB", Value::Number(slice.memory)},
@@ -114,10 +117,13 @@ std::string ToText(const Plan& plan, const Manifests& manifests) {
   size_t kept = 0;
   size_t idle = 0;
   for (const PlannedPod& pod : plan.pods) {
-    if (const placement::Booking* booking = plan.cluster.FindBooking(pod.Id())) {
+    if (const auto bookings = plan.BookingsOf(pod); !bookings.empty()) {
       ++(pod.kept ? kept : placed);
-      for (const auto& [uuid, load] : ChargesOf(*booking))
-        holders[pod.node][uuid].push_back({&pod, load});
+      for (const placement::Booking* booking : bookings) {
+        for (const auto& [uuid, load] : ChargesOf(*booking)) {
+          holders[pod.node][uuid].push_back({&pod, load});
+        }
+      }
     } else if (pod.wants_cards) {
       unplaced += fmt::format("  {}: {}\n", Printable(pod.Id()), Printable(pod.reason));
     } else {
@@ -141,12 +147,11 @@ std::string ToJson(const Plan& plan) {
   std::string text = R"({"pods":[)";
   for (const PlannedPod& pod : plan.pods) {
     text += &pod == plan.pods.data() ? "\n" : ",\n";
-    text += kube::ToJson(
-        Value::Map({{"namespace", Value::String(pod.pod->name_space)},
-                    {"name", Value::String(pod.name)},
-                    {"node", pod.node.empty() ? Value() : Value::String(pod.node)},
-                    {"reason", Value::String(pod.reason)},
-                    {"containers", Containers(pod, plan.cluster.FindBooking(pod.Id()))}}));
+    text += kube::ToJson(Value::Map({{"namespace", Value::String(pod.pod->name_space)},
+                                     {"name", Value::String(pod.name)},
+                                     {"node", pod.node.empty() ? Value() : Value::String(pod.node)},
+                                     {"reason", Value::String(pod.reason)},
+                                     {"containers", Containers(pod, plan.BookingsOf(pod))}}));
   }
   return text + "\n]}\n";
 }

@@ -5,6 +5,7 @@
 #include "kube/annotations.h"
 #include "scheduler/admission/claim.h"
 #include "scheduler/admission/guard.h"
+#include "scheduler/admission/other_vendors.h"
 #include "scheduler/admission/sense.h"
 
 namespace aliquot::admission {
@@ -18,13 +19,16 @@ bool IsLeftAlone(const placement::Pod& pod, const Options& options) {
   return options.beside_hami && !Claims(pod, options);
 }
 
-void CheckNoAssignment(const kube::Field& object) {
+void CheckNoAssignment(const kube::Field& object, const Options& options) {
   const kube::Field annotations = object["metadata"]["annotations"];
-  for (const char* key : kube::kAssignmentKeys) {
-    if (!annotations[key].present()) continue;
-    throw placement::Refusal(std::string("metadata.annotations[") + key + "]",
+  const auto check = [&](std::string_view key) {
+    if (!annotations[key].present()) return;
+    throw placement::Refusal("metadata.annotations[" + std::string(key) + "]",
                              "only the scheduler writes this; remove it from the pod");
-  }
+  };
+  std::ranges::for_each(kube::kAssignmentKeys, check);
+  for (const auto& other : options.vendors.protocols())
+    std::ranges::for_each(other->AssignmentKeys(), check);
 }
 
 // No device plugin offers these, so without a count they bring no card.
@@ -45,10 +49,12 @@ bool GetsCardsFromPlugin(const placement::Container& container, const placement:
   });
 }
 
-bool NamesOurResources(const Written& container, const placement::Vendor& vendor) {
+bool NamesOurResources(const Written& container, const Options& options) {
+  const placement::Vendor& vendor = options.placement.vendor;
   for (const char* list : {"limits", "requests"}) {
     for (const auto& [name, amount] : container.field["resources"][list].Entries()) {
       if (name == vendor.count_resource || IsAmount(name, vendor)) return true;
+      if (options.vendors.Owner(name) != nullptr) return true;
     }
   }
   return false;
@@ -104,6 +110,9 @@ void Adopt(const Subject& subject, const Options& options, Decision& decision) {
   placement::Pod pod = subject.pod;
   pod.labels.erase("hami.io/webhook");
   const placement::Vendor& vendor = options.placement.vendor;
+  if (const vendors::Protocol* other = options.vendors.Of(pod, vendor)) {
+    return AdoptForOther(subject, *other, options, decision.patch);
+  }
   const placement::Request request = placement::ReadRequest(pod, options.placement);
   decision.warnings = CheckSense(pod, request, vendor);
   if (!request.WantsCards()) return;
@@ -129,7 +138,7 @@ void Adopt(const Subject& subject, const Options& options, Decision& decision) {
 Decision DecideNewPod(const Subject& subject, const Options& options) {
   const placement::Pod& pod = subject.pod;
   Decision decision;
-  CheckNoAssignment(subject.object);
+  CheckNoAssignment(subject.object, options);
   if (IsLeftAlone(pod, options)) return decision;
   const bool ours = Claims(pod, options);
   const placement::Vendor& vendor = options.placement.vendor;
@@ -141,6 +150,11 @@ Decision DecideNewPod(const Subject& subject, const Options& options) {
   } else if (std::ranges::any_of(pod.containers, has_count)) {
     decision.warnings.push_back("spec.schedulerName: Aliquot's nodes refuse a pod with " +
                                 vendor.count_resource + " that another scheduler has placed");
+  }
+  if (std::ranges::count(options.infrastructure_namespaces, pod.name_space) == 0) {
+    for (size_t i = 0; i < pod.containers.size(); ++i) {
+      decision.patch.SetVariables(subject.containers[i], HidingOthers(pod.containers[i], options));
+    }
   }
   if (!MayHideCards(pod, options)) return decision;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
@@ -170,9 +184,9 @@ Decision DecideUnreadable(const kube::Field& object, const kube::BadInput& error
   for (Written& each : ContainersOf(object, "initContainers"))
     containers.push_back(std::move(each));
   for (const Written& container : containers) {
-    if (NamesOurResources(container, options.placement.vendor)) throw kube::BadInput(error);
+    if (NamesOurResources(container, options)) throw kube::BadInput(error);
   }
-  CheckNoAssignment(object);
+  CheckNoAssignment(object, options);
   return {{}, {std::string("left unchanged, since Aliquot cannot read it: ") + error.what()}};
 }
 

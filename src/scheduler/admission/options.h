@@ -6,12 +6,14 @@
 #include "kube/field.h"
 #include "placement/config.h"
 #include "placement/quota.h"
+#include "vendors/catalog.h"
 
 namespace aliquot::admission {
 
 struct Options {
   // Its scheduler_names are all that are ours: with --beside-hami, not hami-scheduler.
   placement::Config placement;
+  vendors::Catalog vendors;
 
   std::string scheduler_name;               // Given to GPU pods. If empty, they keep theirs.
   bool overwrite_default_scheduler = true;  // --force-overwrite-default-scheduler
@@ -30,6 +32,8 @@ struct Options {
 
   // The namespace's quotas, or none while they are unknown. Called on many threads. May be empty.
   std::function<std::vector<placement::Quota>(const std::string& name_space)> quotas;
+  std::function<std::vector<placement::Quota>(const std::string&, const vendors::Protocol*)>
+      other_quotas;
 };
 
 // Applies the keys of device-config.yaml that only admission reads. Throws kube::BadInput.

@@ -1,7 +1,5 @@
 #include "scheduler/admission/patch.h"
 
-#include <utility>
-
 #include "kube/json.h"
 
 namespace aliquot::admission {
@@ -27,6 +25,25 @@ void Patch::SetSpec(const Subject& subject, const std::string& key, const std::s
   if (subject.object["spec"][key].Text() != value) Add("/spec/" + key, Value::String(value));
 }
 
+void Patch::SetAnnotations(const Subject& subject, const placement::StringMap& annotations) {
+  const std::string pointer = "/metadata/annotations";
+  const kube::Field written = subject.object["metadata"]["annotations"];
+  if (!annotations.empty() && !written.present()) Add(pointer, Value::Map({}));
+  for (const auto& [key, text] : annotations) {
+    if (written[key].Text() != text) Add(pointer + Segment(key), Value::String(text));
+  }
+}
+
+void Patch::SetAmount(const Written& container, const std::string& resource,
+                      const std::string& amount) {
+  const auto wanted = placement::ParseQuantity(amount).value_or(placement::Quantity{});
+  for (const std::string list : {"limits", "requests"}) {
+    const kube::Field written = container.field["resources"][list][resource];
+    if (written.present() ? written.Quantity().value == wanted.value : list == "requests") continue;
+    Add(container.pointer + "/resources/" + list + Segment(resource), Value::String(amount));
+  }
+}
+
 void Patch::AddLimits(const Written& container, const placement::StringMap& limits) {
   if (limits.empty()) return;
   const std::string pointer = container.pointer + "/resources/limits";
@@ -35,6 +52,7 @@ void Patch::AddLimits(const Written& container, const placement::StringMap& limi
 }
 
 void Patch::SetVariables(const Written& container, Variables variables) {
+  if (variables.empty()) return;
   const std::string pointer = container.pointer + "/env";
   const kube::Field list = container.field["env"];
   const std::vector<kube::Field> items = list.Items();
@@ -46,13 +64,15 @@ void Patch::SetVariables(const Written& container, Variables variables) {
     if (!items[i]["valueFrom"].present() && wanted->second == items[i]["value"].Text()) {
       wanted->second.reset();
     } else {
-      Remove(pointer + "/" + std::to_string(i));
+      std::set<size_t>& removed = removed_[pointer];
+      const auto place = removed.insert(i).first;
+      const auto shift = std::distance(removed.begin(), place);
+      Remove(pointer + "/" + std::to_string(i - static_cast<size_t>(shift)));
     }
   }
-  bool has_list = list.present();
   for (const auto& [name, value] : variables) {
     if (!value) continue;
-    if (!std::exchange(has_list, true)) Add(pointer, Value::List({}));
+    if (!list.present() && added_lists_.insert(pointer).second) Add(pointer, Value::List({}));
     Add(pointer + "/-",
         Value::Map({{"name", Value::String(name)}, {"value", Value::String(*value)}}));
   }

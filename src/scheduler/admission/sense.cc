@@ -106,12 +106,15 @@ std::vector<std::string> CheckSense(const placement::Pod& pod, const placement::
   }
   if (!wants_cards) return warnings;
   CheckFilter(request, vendor.annotation_prefix);
-  if (!pod.constraints.node_name.empty()) {
-    throw Refusal("spec.nodeName",
-                  "pod has node assigned, so no scheduler would give it cards; select the node "
-                  "with nodeSelector kubernetes.io/hostname");
-  }
+  CheckUnbound(pod);
   return warnings;
+}
+
+void CheckUnbound(const placement::Pod& pod) {
+  if (pod.constraints.node_name.empty()) return;
+  throw Refusal("spec.nodeName",
+                "pod has node assigned, so no scheduler would give it cards; select the node "
+                "with nodeSelector kubernetes.io/hostname");
 }
 
 void CheckQuotas(const placement::Request& request, const std::vector<placement::Quota>& quotas,

@@ -17,4 +17,7 @@ void CheckQuotas(const placement::Request& request, const std::vector<placement:
 // The container's limit or request for a resource, or 0.
 int64_t AmountOf(const placement::Container& container, std::string_view resource);
 
+// Throws a placement::Refusal if the pod names its node.
+void CheckUnbound(const placement::Pod& pod);
+
 }  // namespace aliquot::admission

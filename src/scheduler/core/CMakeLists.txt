@@ -1,1 +1,1 @@
-aliquot_component(scheduler_core aliquot_kube)
+aliquot_component(scheduler_core aliquot_kube aliquot_vendors)

@@ -56,6 +56,7 @@ class Books {
     std::vector<placement::ContainerSlices> containers = {};
     bool has_agent = false;
     Tally tally = {};
+    std::shared_ptr<const Applicant> applicant = {};
   };
 
   // A pod to be read from the API server.

@@ -178,7 +178,8 @@ Books::Decision Books::BeginBind(const std::string& uid, const std::string& node
   return {.ticket = tickets_,
           .containers = cluster_.FindBooking(uid)->containers,
           .has_agent = entry != nullptr && entry->view.agent,
-          .tally = pod.tally};
+          .tally = pod.tally,
+          .applicant = pod.applicant};
 }
 
 void Books::EndBind(const std::string& uid, Ticket ticket, BindOutcome outcome, Time now) {

@@ -28,19 +28,25 @@ std::string WhyTurnedAway(const Field& status) {
 }
 
 Applicant MakeApplicant(const Field& object, const placement::Pod& pod,
-                        const placement::Config& config) {
-  return {{pod.name_space, pod.name, pod.uid},
-          ReadRequest(pod, config),
-          pod.constraints,
-          object["spec"]["priority"].Integer(INT32_MIN, INT32_MAX)};
+                        const placement::Config& config, const vendors::Protocol* other) {
+  Applicant applicant{
+      {pod.name_space, pod.name, pod.uid},
+      other != nullptr ? other->ReadPod(pod, config).request : ReadRequest(pod, config),
+      pod.constraints,
+      object["spec"]["priority"].Integer(INT32_MIN, INT32_MAX)};
+  if (other == nullptr) return applicant;
+  for (const placement::Container& each : pod.containers)
+    applicant.container_names.push_back(each.name);
+  return applicant;
 }
 
-void ReadBooking(placement::Pod pod, const placement::Vendor& vendor, PodView& view) {
+void ReadBooking(placement::Pod pod, const placement::Vendor& vendor,
+                 const vendors::Protocol* other, PodView& view) {
   if (view.node.empty()) {
     pod.constraints.node_name = placement::Lookup(pod.annotations, kube::kAssignedNodeKey);
   }
   try {
-    view.booking = kube::DecodeBooking(pod, vendor);
+    view.booking = other != nullptr ? other->ReadBooking(pod) : kube::DecodeBooking(pod, vendor);
   } catch (const kube::BadInput& error) {
     view.problem = error.what();
   }
@@ -71,34 +77,52 @@ NodeView ObserveNode(const Field& object, const placement::Vendor& vendor) {
   return view;
 }
 
-PodView ObservePod(const Field& object, const placement::Config& config) {
+NodeView OtherView(const NodeView& node, const vendors::Protocol& other,
+                   vendors::Presence presence) {
+  NodeView view{node.traits, node.uid, {std::move(presence.cards), {}}};
+  // Not every plugin offers its count to the kubelet. Then the handshake shows that it lives.
+  view.offered = presence.allocatable
+                     ? *presence.allocatable > 0
+                     : other.entry().handshake_key.empty() || !presence.handshake.empty();
+  view.unreadable = std::move(presence.problem);
+  if (!view.unreadable.empty()) view.problems = {view.unreadable};
+  return view;
+}
+
+PodView ObservePod(const Field& object, const placement::Config& config,
+                   const vendors::Protocol* other) {
   const Field metadata = object["metadata"];
   const std::string phase = object["status"]["phase"].Text();
   PodView view{{metadata["namespace"].Text(), metadata["name"].Text(), metadata["uid"].Text()},
                object["spec"]["nodeName"].Text(),
                phase == "Succeeded" || phase == "Failed",
                ReadHealth(object)};
-  const bool annotated = metadata["annotations"][kube::kAllocatedKey].present();
+  const char* key = other != nullptr ? other->entry().lists.allocated.c_str() : kube::kAllocatedKey;
+  const bool annotated = metadata["annotations"][key].present();
   if (view.ended || (!view.node.empty() && !annotated)) return view;  // Most pods of most clusters.
 
   const placement::Pod pod = kube::DecodePod(object);
-  if (annotated) ReadBooking(pod, config.vendor, view);
+  if (annotated) ReadBooking(pod, config.vendor, other, view);
   if (!view.node.empty()) return view;
 
-  view.wants_cards = std::ranges::any_of(
-      pod.containers, [&](const auto& container) { return WantsCards(container, config.vendor); });
+  view.wants_cards = std::ranges::any_of(pod.containers, [&](const auto& container) {
+    return other != nullptr ? other->NamedBy(container) != nullptr
+                            : WantsCards(container, config.vendor);
+  });
   if (!view.wants_cards || !IsOurs(pod, config)) return view;
   view.turned_away = WhyTurnedAway(object["status"]);
   try {
-    view.applicant = std::make_shared<const Applicant>(MakeApplicant(object, pod, config));
+    view.applicant = std::make_shared<const Applicant>(MakeApplicant(object, pod, config, other));
   } catch (const placement::Refusal&) {
     view.applicant = nullptr;  // No room will help it, and filter tells it why.
   }
   return view;
 }
 
-Applicant ReadApplicant(const Field& pod, const placement::Config& config) {
-  return MakeApplicant(pod, kube::DecodePod(pod), config);
+Applicant ReadApplicant(const Field& pod, const placement::Config& config,
+                        const vendors::Catalog& others) {
+  const placement::Pod decoded = kube::DecodePod(pod);
+  return MakeApplicant(pod, decoded, config, others.Of(decoded, config.vendor));
 }
 
 }  // namespace aliquot::scheduler

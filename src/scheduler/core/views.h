@@ -6,6 +6,7 @@
 #include "kube/agent_state.h"
 #include "kube/objects.h"
 #include "placement/request.h"
+#include "vendors/catalog.h"
 
 namespace aliquot::scheduler {
 
@@ -35,7 +36,8 @@ struct Applicant {
   PodId id;
   placement::Request request;
   placement::NodeConstraints constraints = {};
-  int64_t priority = 0;  // Kubernetes' own: higher goes first.
+  int64_t priority = 0;                           // Kubernetes' own: higher goes first.
+  std::vector<std::string> container_names = {};  // For another vendor's plugin.
 };
 
 // What matters of a pod that may be a node's agent.
@@ -69,9 +71,15 @@ struct PodView {
 // A bad annotation is no error in these two. They throw kube::BadInput for an object that the API
 // server would not have accepted.
 NodeView ObserveNode(const kube::Field& object, const placement::Vendor& vendor);
-PodView ObservePod(const kube::Field& object, const placement::Config& config);
+PodView ObservePod(const kube::Field& object, const placement::Config& config,
+                   const vendors::Protocol* other = nullptr);
+
+// The node as far as another vendor's plugin serves it, which has found `presence` there.
+NodeView OtherView(const NodeView& node, const vendors::Protocol& other,
+                   vendors::Presence presence);
 
 // Throws kube::BadInput or placement::Refusal.
-Applicant ReadApplicant(const kube::Field& pod, const placement::Config& config);
+Applicant ReadApplicant(const kube::Field& pod, const placement::Config& config,
+                        const vendors::Catalog& others = {});
 
 }  // namespace aliquot::scheduler

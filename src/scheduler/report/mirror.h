@@ -23,6 +23,7 @@ struct BookedPod {
   std::string name;
   std::vector<std::string> container_names;  // In the order of the booking's containers.
   placement::Booking booking;
+  bool of_other_vendor = false;  // The quotas here do not count it.
 };
 
 struct WaitingPod {

@@ -12,7 +12,7 @@ Holdings HoldingsOf(const Snapshot& snapshot) {
   for (const auto& quota : snapshot.quotas) holdings[quota->name_space];
   for (const auto& pod : snapshot.pods) {
     const auto found = holdings.find(pod->booking.name_space);
-    if (found == holdings.end()) continue;
+    if (found == holdings.end() || pod->of_other_vendor) continue;
     for (const auto& [uuid, load] : placement::ChargesOf(pod->booking)) {
       found->second[pod->booking.traits] += load;
     }
