@@ -52,10 +52,23 @@ devices:
     defaultGPUNum: 1
     memoryFactor: 1
     migProfileAllowlist: []
+  # Served by their vendors' own device plugins, which run as `users` (docs/vendors.md).
+  amd: {enabled: false, users: []}
   ascend:
     enabled: false
-  iluvatar:
-    enabled: false
+    users: ["system:serviceaccount:kube-system:hami-ascend"]
+    hamiVnpuCore: false
+    runtimeClassName: ""
+  awsneuron: {enabled: false, users: []}
+  biren: {enabled: false, users: ["system:serviceaccount:biren-gpu:device-plugin-sa"]}
+  cambricon: {enabled: false, users: ["system:serviceaccount:kube-system:cambricon-device-plugin"]}
+  enflame: {enabled: false, users: ["system:serviceaccount:kube-system:gcushare-device-plugin"]}
+  hygon: {enabled: false, users: ["system:serviceaccount:kube-system:dcu-device-plugin"]}
+  iluvatar: {enabled: false, users: []}
+  kunlun: {enabled: false, users: []}
+  metax: {enabled: false, users: []}
+  mthreads: {enabled: false, users: []}
+  vastai: {enabled: false, users: []}
 
 scheduler:
   replicas: 2

@@ -11,3 +11,5 @@ scheduler:
       - --leader-elect-retry-period=1s
 devicePlugin:
   deviceSplitCount: 25
+devices:
+  hygon: {enabled: true}

@@ -105,7 +105,7 @@ def test_any_release_name_gives_valid_names_that_sort_before_hamis(release):
         ({"devicePlugin.createRuntimeClass": True}, "runtimeClassName"),
         ({"devicePlugin.nodeConfiguration.config": "{"}, "nodeConfiguration.config"),
         ({"device-config.content": "nvidia: ["}, "device-config.content"),
-        ({"devices.ascend.enabled": True}, "ascend"),
+        ({"devices.vastai.enabled": True}, "devices.vastai.users"),
         ({"simulate": "two"}, "simulate"),
         ({"schedulerName": "default-scheduler"}, "schedulerName"),
         ({"enforcement.unenforcedNamespaces": ["a,b"]}, "unenforcedNamespaces"),

@@ -39,6 +39,9 @@ nvidia:
   preConfiguredDeviceMemory: {{ int64 $plugin.preConfiguredDeviceMemory }}
   enableNumaTopology: {{ $plugin.enableNumaTopology }}
   runtimeClassName: {{ include "aliquot.runtimeClass" . | quote }}
+{{- with include "aliquot.vendorSections" . }}
+{{ . }}
+{{- end }}
 {{- end }}
 {{- end }}
 

@@ -38,3 +38,9 @@
 {{- with $plugin.nodeConfiguration.config }}
 {{- with (fromJson .).Error }}{{ fail (print "devicePlugin.nodeConfiguration.config: " .) }}{{ end }}
 {{- end }}
+
+{{- range $name := (include "aliquot.vendors" . | fromJson).names }}
+{{- if and $.Values.admissionPolicy.enabled (not (index $.Values.devices $name).users) }}
+{{- fail (printf "devices.%s.users must name its device plugin's account, as system:serviceaccount:NAMESPACE:NAME: no other may mark a pod as served" $name) }}
+{{- end }}
+{{- end }}

@@ -1,7 +1,8 @@
 {{/* CEL over a pod that has its defaults but has not been validated yet. */}}
 
 {{- define "aliquot.wantsGpu" -}}
-{{- $amounts := include "aliquot.resources" . | fromJsonArray | initial | toJson -}}
+{{- $amounts := include "aliquot.resources" . | fromJsonArray | initial -}}
+{{- $amounts = concat $amounts (include "aliquot.vendors" . | fromJson).resources | toJson -}}
 [object.spec.?containers.orValue(null), object.spec.?initContainers.orValue(null)].exists(containers,
   containers != null && containers.exists(c,
     [c.?resources.?limits.orValue({}), c.?resources.?requests.orValue({})].exists(amounts,

@@ -4,6 +4,7 @@
 {{- if .Values.besideHami.enabled }}
 {{- $users = concat $users (list (include "aliquot.user" (list $ "agent"))) .Values.besideHami.users }}
 {{- end }}
+{{- $vendors := include "aliquot.vendors" . | fromJson }}
 # The agent grants what these annotations say, so only a scheduler may write them. No label or
 # namespace is exempt.
 apiVersion: admissionregistration.k8s.io/v1
@@ -35,10 +36,14 @@ spec:
     - name: changed
       expression: >-
         ['hami.io/vgpu-devices-allocated', 'hami.io/vgpu-devices-to-allocate', 'hami.io/vgpu-node',
-        'hami.io/vgpu-mig-allocations', 'hami.io/vgpu-time', 'hami.io/bind-time', 'hami.io/bind-phase']
+        'hami.io/vgpu-mig-allocations', 'hami.io/vgpu-time', 'hami.io/bind-time', 'hami.io/bind-phase'
+        {{- range $vendors.annotations }}, {{ toJson . }}{{ end }}]
         .filter(key, key in variables.after
         ? !(key in variables.before) || variables.before[key] != variables.after[key]
         : key in variables.before)
+        {{- with $vendors.mayWrite }}
+        .filter(key, !(key in {{ toJson . }}[?request.userInfo.username].orValue([])))
+        {{- end }}
   validations:
     - expression: size(variables.changed) == 0
       reason: Forbidden

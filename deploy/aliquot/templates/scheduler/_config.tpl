@@ -40,7 +40,7 @@ extenders:
     weight: {{ int64 $kube.extenderWeight }}
     httpTimeout: 30s
     managedResources:
-      {{- range include "aliquot.resources" . | fromJsonArray }}
+      {{- range concat (include "aliquot.resources" . | fromJsonArray) (include "aliquot.vendors" . | fromJson).managed }}
       - {name: {{ . | quote }}, ignoredByScheduler: true}
       {{- end }}
 {{- end }}
@@ -94,6 +94,9 @@ extenders:
 {{- if .Values.besideHami.enabled }}
 - --beside-hami
 - {{ print "--claim-node-selector=" (include "aliquot.pairs" .Values.besideHami.nodeSelector) | quote }}
+{{- end }}
+{{- with (include "aliquot.vendors" . | fromJson).names }}
+- --vendors={{ join "," . }}
 {{- end }}
 {{- if .Values.legacyMetrics }}
 - --legacy-metrics

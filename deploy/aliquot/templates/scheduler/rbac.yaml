@@ -16,6 +16,10 @@ metadata:
   labels: {{- $labels }}
 rules:
   - {apiGroups: [""], resources: [nodes, resourcequotas], verbs: [list, watch]}
+  {{- if (include "aliquot.vendors" . | fromJson).patchesNodes }}
+  # For the locks and handshakes of other vendors' plugins.
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  {{- end }}
   # A patch wakes a waiting pod, or adds HAMi's node label to a bound one.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
