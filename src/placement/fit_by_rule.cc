@@ -40,8 +40,8 @@ Verdict Fitter::PickByRule(const Ask& ask, bool held_only, std::vector<Seat>& se
   for (const size_t card : order_) {
     const Share& share = shares_[card];
     if (held_only && !is_held(share)) continue;
-    Seat seat{&node_->cards()[card], card, node_->rooms()[card].booked + share.now,
-              &node_->KindsOn(card), held > (is_held(share) ? 1 : 0)};
+    Seat seat{node_, &node_->cards()[card], card, node_->rooms()[card].booked + share.now,
+              held > (is_held(share) ? 1 : 0)};
     if (const std::optional<Reason> reason = TestSeat(ask, seat)) {
       ++refusal[*reason];
     } else {
@@ -81,7 +81,7 @@ double Fitter::Preference(const NodeState& node) {
   if (!Judge(node).fits()) return 0;
   double sum = 0;
   for (const size_t container : steps_) {
-    sum += request_.rule->Prefer(request_, node, seats_[container]);
+    sum += request_.rule->Prefer(request_, seats_[container]);
   }
   return sum;
 }

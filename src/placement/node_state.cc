@@ -59,7 +59,8 @@ void NodeState::CountKind(const Charges& charges, const std::string& kind, int c
   if (kind.empty()) return;
   for (const auto& [uuid, load] : charges) {
     Kinds& kinds = kinds_[uuid];
-    if ((kinds[kind] += change) == 0) kinds.erase(kind);
+    const int64_t pods = kinds[kind] += change;
+    if (pods == 0) kinds.erase(kind);
     if (kinds.empty()) kinds_.erase(uuid);
   }
 }

@@ -12,12 +12,14 @@ namespace aliquot::placement {
 
 // A card, as one container finds it.
 struct Seat {
+  const NodeState* node = nullptr;
   const Card* card = nullptr;
-  size_t position = 0;  // In the node.
-  Load used;            // With what the pod's other containers take meanwhile.
-  const NodeState::Kinds* kinds = nullptr;
+  size_t position = 0;         // In the node.
+  Load used;                   // With what the pod's other containers take meanwhile.
   bool holds_another = false;  // The pod has a different card already.
   Load load = {};              // What the container would take, once that is known.
+
+  const NodeState::Kinds& kinds() const { return node->KindsOn(position); }
 };
 
 class Rule {
@@ -34,8 +36,7 @@ class Rule {
   virtual void Arrange(const Request& request, const Ask& ask, std::vector<Seat>& seats) const = 0;
 
   // Is added to the node's merit, for each container with its cards. Higher is better.
-  virtual double Prefer(const Request& request, const NodeState& node,
-                        const std::vector<Seat>& chosen) const = 0;
+  virtual double Prefer(const Request& request, const std::vector<Seat>& chosen) const = 0;
 };
 
 }  // namespace aliquot::placement

@@ -1,4 +1,4 @@
-"""`aliquot plan` with other vendors' cards, and the rules by which those are divided and combined."""
+"""`aliquot plan` with other vendors' cards, and how those are divided and combined."""
 
 import json
 from dataclasses import replace
@@ -185,6 +185,22 @@ def test_enflame_takes_the_smallest_profile_that_suffices(asks, size):
     assert cards(plan([CASES["Enflame"].node("n"), job], ALL)["job"]) == [
         [("n-enflame-drs-3", *size)]
     ]
+
+
+def test_enflame_fills_a_card_although_each_slices_compute_is_rounded_up():
+    for counts in ([1] * 6, [3, 1, 1, 1], [3, 3], [6]):
+        wishes = [{"enflame.com/drs-gcu": count} for count in [*counts, 1]]
+        *placed, last = in_turn(CASES["Enflame"].node("n"), *wishes)
+        assert placed == ["3"] * len(counts)
+        assert last.startswith("1/1 Card")
+
+
+def test_vastai_mutex_keeps_off_a_board_that_is_in_use():
+    one, alone = {"vastaitech.com/va": 1}, {"hami.io/gpu-scheduler-policy": "mutex"}
+    node = CASES["Vastai"].node("n", {"hami.io/node-va-register": dies("a", "b", "b")})
+    *placed, last = in_turn(node, one, (one, alone), (one, alone))
+    assert placed == ["c2", "c0"]
+    assert "1/3 ExclusiveDeviceAllocateConflict" in last
 
 
 def test_enflame_needs_a_profile_of_exactly_that_many_slices():

@@ -20,6 +20,8 @@ COMMON = {
     "besideHami.nodeSelector": {"gpu": "aliquot", "pool": "a"},
     "scheduler.defaultSchedulerPolicy.gpuSchedulerPolicy": "binpack,topology-aware",
     "devices.nvidia.libCudaLogLevel": 2,
+    "devices.ascend.enabled": True,
+    "devices.hygon.enabled": True,
 }
 # Between them, these make the chart pass every flag that it knows.
 VARIANTS = {

@@ -2,7 +2,6 @@
 
 import pytest
 import yaml
-
 from deploy.chart import CHART, render
 from deploy.release import ALLOCATED, asking, installed, refusal
 from harness.kubernetes import pod

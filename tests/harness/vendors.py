@@ -1,4 +1,4 @@
-"""For each kind of card of the other vendors: a node as its plugin leaves it, a pod, and the result.
+"""For each of the other vendors' cards: a node as its plugin leaves it, a pod, and the result.
 
 NODE stands for the node's name. The expected texts are written out, not worked out.
 """
@@ -86,13 +86,11 @@ def ascend(word, memory, asked, rounded, template):
 
 
 def iluvatar(word):
-    name = f"iluvatar.ai/{word}"
+    name, card = f"iluvatar.ai/{word}", f"10,32768,100,{word},0,true:"
     return Case(
         "iluvatar",
         {f"{name}.vCore": 200, f"{name}.vMem": 256},
-        {
-            f"hami.io/node-{word}-register": f"c0,10,32768,100,{word},0,true:c1,10,32768,100,{word},0,true:"
-        },
+        {f"hami.io/node-{word}-register": f"c0,{card}c1,{card}"},
         {f"{name}-vgpu": 2, f"{name}.vMem": 64},
         f"c0,{word},16384,100:c1,{word},16384,100:;",
         pair(word),
