@@ -105,10 +105,10 @@ void SetVariables(const placement::Container& container, const Written& written,
   decision.patch.SetVariables(written, std::move(variables));
 }
 
-void Adopt(const Subject& subject, const Options& options, Decision& decision) {
+void Adopt(Subject subject, const Options& options, Decision& decision) {
   // Where the administrator lets this label skip the webhook, the API server does not call it.
-  placement::Pod pod = subject.pod;
-  pod.labels.erase("hami.io/webhook");
+  subject.pod.labels.erase("hami.io/webhook");
+  const placement::Pod& pod = subject.pod;
   const placement::Vendor& vendor = options.placement.vendor;
   if (const vendors::Protocol* other = options.vendors.Of(pod, vendor)) {
     return AdoptForOther(subject, *other, options, decision.patch);
