@@ -18,6 +18,7 @@ NODES = "devicePlugin.nodeConfiguration.config"
 def test_the_agent_asks_for_the_right_to_administer_mig_only_where_it_is_used(values, allowed):
     names = [each["name"] for each in render(values).container("agent")["env"]]
     assert ("NVIDIA_MIG_CONFIG_DEVICES" in names) == allowed
+    assert "NVIDIA_MIG_MONITOR_DEVICES" in names
 
 
 def test_the_allowlist_reaches_the_agent():

@@ -36,6 +36,17 @@ placement::Span SpanOf(const nvmlGpuInstancePlacement_t& place) {
   return {static_cast<int>(place.start), static_cast<int>(place.size)};
 }
 
+// Not being able to tell must not pass for there being none.
+std::vector<nvmlProcessInfo_v2_t> ComputeProcesses(const driver::NvmlApi& api,
+                                                   nvmlDevice_t device) {
+  unsigned count = 4096;
+  std::vector<nvmlProcessInfo_v2_t> processes(count);
+  Expect(api.nvmlDeviceGetComputeRunningProcesses_v2(device, &count, processes.data()),
+         "list the card's processes");
+  processes.resize(count);
+  return processes;
+}
+
 }  // namespace
 
 MigCard::MigCard(const Nvml& nvml, const std::string& uuid) : api_(nvml.api()), mig_(nvml.mig()) {
@@ -122,7 +133,9 @@ bool MigCard::Destroy(unsigned gpu_instance) const {
   return true;
 }
 
-bool MigCard::HasProcesses() const { return !ProcessBytes(api_, device_).empty(); }
+bool MigCard::HasProcesses() const {
+  return !ComputeProcesses(api_, device_).empty() || !ProcessBytes(api_, device_).empty();
+}
 
 void MigCard::SetMode(bool mig) const {
   const std::string step = mig ? "switch MIG mode on" : "switch MIG mode off";
@@ -167,7 +180,7 @@ std::vector<MigDevice> MigCard::Devices() const {
   for (unsigned index = 0; index < most; ++index) {
     nvmlDevice_t handle = nullptr;
     const nvmlReturn_t result = mig_.nvmlDeviceGetMigDeviceHandleByIndex(device_, index, &handle);
-    if (result == NVML_ERROR_NOT_FOUND) continue;
+    if (result == NVML_ERROR_NOT_FOUND || result == NVML_ERROR_INVALID_ARGUMENT) continue;
     const std::string step = "read MIG device " + std::to_string(index);
     Expect(result, step);
     MigDevice& device = devices.emplace_back();
@@ -198,11 +211,7 @@ std::vector<nvmlComputeInstanceProfileInfo_t> MigCard::ComputeProfiles(
 }
 
 bool MigCard::HasProcessesIn(unsigned gpu_instance) const {
-  unsigned count = 4096;
-  std::vector<nvmlProcessInfo_v2_t> processes(count);
-  const nvmlReturn_t result =
-      api_.nvmlDeviceGetComputeRunningProcesses_v2(device_, &count, processes.data());
-  processes.resize(result == NVML_SUCCESS ? count : 0);
+  const auto processes = ComputeProcesses(api_, device_);
   return std::ranges::count(processes, gpu_instance, &nvmlProcessInfo_v2_t::gpuInstanceId) != 0;
 }
 

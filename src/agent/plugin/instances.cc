@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <limits>
 #include <thread>
 
 #include "agent/log.h"
@@ -37,7 +38,7 @@ std::set<std::string> HoldersOf(const std::string& uuid, const Instance& place,
   return uids;
 }
 
-// Nothing for a pod whose annotation cannot be read, which no plugin will have served.
+// Nothing for a pod whose annotation cannot be read.
 std::vector<Slice> SlicesOf(const NodePod& pod, const placement::Vendor& vendor) {
   std::vector<Slice> slices;
   try {
@@ -56,6 +57,13 @@ bool AnySlice(const std::vector<NodePod>& pods, const placement::Vendor& vendor,
       pods, [&](const NodePod& pod) { return std::ranges::any_of(SlicesOf(pod, vendor), test); });
 }
 
+// As one that NVIDIA's own plugin served. It may have any card or instance of the node.
+bool AnyUnbookedPod(const std::vector<NodePod>& pods, const placement::Vendor& vendor) {
+  return std::ranges::any_of(pods, [&](const NodePod& pod) {
+    return !pod.asking.empty() && SlicesOf(pod, vendor).empty();
+  });
+}
+
 // Whether a pod may have been given it without its place being booked: while the card was split by
 // hand, or by a HAMi that did not say where its instances lie.
 bool MayBeGivenOut(const std::string& uuid, const GpuInstance& instance,
@@ -68,6 +76,7 @@ bool MayBeGivenOut(const std::string& uuid, const GpuInstance& instance,
   for (const NodePod& pod : pods) {
     if (std::ranges::any_of(pod.containers, asks_for_its_kind)) return true;
   }
+  if (AnyUnbookedPod(pods, vendor)) return true;
   return AnySlice(pods, vendor, [&](const Slice& slice) {
     return (slice.uuid == uuid && !slice.instance) ||
            std::ranges::count(instance.devices, slice.uuid, &cards::MigDevice::uuid) != 0;
@@ -165,6 +174,8 @@ void Instances::Tidy(const std::stop_token& stop) {
       if (card.switch_mig_to) {
         SwitchMode(card, *card.switch_mig_to, pods);
       } else {
+        // If the card cannot be read, any of its places may be taken.
+        withheld[card.offer.uuid] = std::numeric_limits<placement::Segments>::max();
         withheld[card.offer.uuid] = ClearStrays(card.offer.uuid, pods);
         RestoreLost(card.offer.uuid, pods);
       }
@@ -187,6 +198,7 @@ void Instances::SwitchMode(const cards::Card& card, bool mig, const std::vector<
   };
   const char* obstacle = nullptr;
   if (AnySlice(pods, node_.options.vendor, is_disturbed) ||
+      AnyUnbookedPod(pods, node_.options.vendor) ||
       std::ranges::any_of(store_.Read().records, is_recorded)) {
     obstacle = "pods";
   } else if (control.HasProcesses()) {

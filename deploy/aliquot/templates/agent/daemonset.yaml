@@ -64,6 +64,9 @@ spec:
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
             {{- if include "aliquot.mayUseMig" . }}
             - {name: NVIDIA_MIG_CONFIG_DEVICES, value: all}
+            {{- end }}
+            {{- if $plugin.securityContext.privileged }}
+            # Without it, NVML does not even tell the memory of a card in MIG mode.
             - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
             {{- end }}
             {{- end }}
