@@ -1,9 +1,8 @@
 """Another vendor's device plugin, beside the agent on one node."""
 
 from cluster.rig import dcu
-from cluster.rig.cluster import NODES, PATIENCE
+from cluster.rig.cluster import NODES
 from cluster.rig.manifests import container, pod
-from harness import wait_until
 
 
 def dcu_pod(name, memory):
@@ -13,9 +12,7 @@ def dcu_pod(name, memory):
 
 def test_its_plugin_serves_each_pod_of_a_burst_its_own_slice(cluster, release, space):
     with dcu.DcuPlugin(cluster, NODES[0]) as plugin:
-        wait_until(
-            lambda: plugin.note(dcu.HANDSHAKE).startswith("Requesting_"), "a handshake", PATIENCE
-        )
+        plugin.answer_handshake()
         sizes = (4000, 5000, 6000)
         pods = space.create_at_once([dcu_pod(f"job-{size}", size) for size in sizes])
         for each, size in zip(pods, sizes, strict=True):
@@ -27,3 +24,4 @@ def test_its_plugin_serves_each_pod_of_a_burst_its_own_slice(cluster, release, s
         assert "CardInsufficientMemory" in late.wait_unschedulable()
         pods[0].delete()
         late.wait_running()
+        plugin.answer_handshake()

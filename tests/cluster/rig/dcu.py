@@ -51,6 +51,10 @@ class DcuPlugin:
         self._server.stop(0).wait()
         self._annotate(self._node, dict.fromkeys((REGISTER, HANDSHAKE, LOCK)))
 
+    def answer_handshake(self):
+        wait_until(lambda: self.note(HANDSHAKE).startswith("Requesting_"), "a request", PATIENCE)
+        self._annotate(self._node, {HANDSHAKE: "Reported now"})
+
     def note(self, key):
         return self._cluster.get(self._node)["metadata"]["annotations"].get(key)
 
