@@ -48,7 +48,10 @@ bool IsTegra(const DriverPlaces& places) {
     return Root(root).Resolve("/etc/nv_tegra_release").has_value();
   };
   const std::string family = FirstLine(places.system_root + "/sys/devices/soc0/family");
-  return EqualsIgnoringCase(family, "tegra") || std::ranges::any_of(places.roots, has_release);
+  // A server with a Grace processor may be of that family too, but has no GPU on the chip.
+  const bool has_gpu = Root(places.system_root + "/").Resolve("/dev/nvmap").has_value();
+  return (EqualsIgnoringCase(family, "tegra") && has_gpu) ||
+         std::ranges::any_of(places.roots, has_release);
 }
 
 Tegra::Tegra(const DriverPlaces& places) {
