@@ -107,6 +107,11 @@ void Binder::Carry(const BindOrder& order) {
       if (const auto& kind = other->entry().lock)
         TakeLock(node_lock.emplace(client_, lock_rules_, *kind, order.node, order.pod));
     }
+    // That may have taken long, and a new leader knows nothing of this claim.
+    if (node_lock && !leadership_.leading()) {
+      if (!node_lock->inherited()) node_lock->Release();
+      throw BindFailed(Failure::kNotReady, "this replica is no longer the leader");
+    }
   } catch (...) {
     end(BindOutcome::kRefused);
     throw;

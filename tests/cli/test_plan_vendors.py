@@ -87,6 +87,8 @@ def test_the_device_config_renames_resources_and_brings_its_own_chips(tmp_path):
         ({"huawei.com/Ascend910C": 3}, {}, "must be 1 or an even number"),
         ({"aws.amazon.com/neuroncore": 3}, {}, "must be 1 or an even number"),
         ({"cambricon.com/vmlu": 1, "cambricon.com/mlu.smlu.vmemory": "4Gi"}, {}, "an integer"),
+        ({"cambricon.com/vmlu": 1}, {}, "needs cambricon.com/mlu.smlu.vmemory"),
+        ({"cambricon.com/vmlu": 2, "cambricon.com/mlu.smlu.vmemory": 4}, {}, "must be 1"),
         ({"enflame.com/gcu-core": 101}, {}, "between 0 and 100"),
         ({"kunlunxin.com/vxpu": 1, "kunlunxin.com/vxpu-memory": 98305}, {}, "more than a card's"),
         ({"mthreads.com/vgpu": 1, "mthreads.com/sgpu-memory": 3}, {}, "must be 2, 4, 8"),

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import wait_until
+from harness.election import Lease, await_role
 from harness.gpu_cluster import GpuCluster
 from harness.scheduler import NODES, Scheduler
 from harness.vendors import ALL, CASES, LOCK, NANOSECONDS, SECONDS, container, pod
@@ -145,6 +146,39 @@ def test_a_bind_waits_for_the_plugin_to_unlock(pool, api_server, relay):
         assert bind.result() == ""
 
 
+def test_a_replica_that_loses_the_lead_while_it_waits_does_not_bind(pool, api_server, relay):
+    node, lease = pool.register(DCU, {LOCK: ago(seconds=1)}), Lease(pool)
+    lease.give_to("a")
+    created = pool.submit(DCU.pod("job"))
+    flags = ("--vendors=hygon", "--node-lock-retry-timeout=1m0s", "--hostname=a", *lease.flags)
+    with (
+        Scheduler(api_server, *flags, kubeconfig=relay.kubeconfig) as replica,
+        ThreadPoolExecutor() as threads,
+    ):
+        await_role(replica, "leading")
+        bind = threads.submit(replica.bind, created, node)
+        wait_until(lambda: ("GET", f"{NODES}/{node}") in relay.requests, "a first try")
+        lease.give_to("b")
+        await_role(replica, "following")
+        pool.annotate(node, {LOCK: None})
+        assert "no longer the leader" in bind.result()
+    assert pool.note(node, LOCK) is None
+    assert "nodeName" not in pool.pod("job")["spec"]
+
+
+def test_cambricons_plugin_is_always_asked_for_both_amounts(webhook):
+    asks = {"cambricon.com/vmlu": 1, "cambricon.com/mlu.smlu.vmemory": 4}
+    stored = webhook.api.create(f"{webhook.pods}?dryRun=All", pod("job", asks))
+    limits = stored["spec"]["containers"][0]["resources"]["limits"]
+    assert limits["cambricon.com/mlu.smlu.vcore"] == "100"
+
+
+@pytest.mark.parametrize("asks", [CASES["MLU"].asks, {"kunlunxin.com/xpu": 1}])
+def test_a_plugin_that_is_told_of_one_container_gets_no_pod_of_two(webhook, asks):
+    both = pod("job", asks, containers=[container(name, asks) for name in "ab"])
+    assert "only one regular container" in webhook.response(both)["status"]["message"]
+
+
 @pytest.mark.parametrize(
     ("word", "age", "holder", "taken"),
     [
@@ -259,7 +293,7 @@ def test_a_vendor_that_is_off_keeps_its_pods_and_one_that_is_on_follows_its_sett
     assert plain == [
         ("KEPT", "0"),
         ("ASCEND_VISIBLE_DEVICES", ""),
-        ("NVIDIA_VISIBLE_DEVICES", "none"),
+        ("NVIDIA_VISIBLE_DEVICES", "void"),
     ]
-    assert served == [("NVIDIA_VISIBLE_DEVICES", "none")]
+    assert served == [("NVIDIA_VISIBLE_DEVICES", "void")]
     assert spec["runtimeClassName"] == "ascend"

@@ -55,6 +55,7 @@ cambricon:
     - CAMBRICON_DSMLU_PROFILE
     - CAMBRICON_DSMLU_ASSIGHED
     - CAMBRICON_DSMLU_ASSIGNED
+    - CAMBRICON_DSMLU_PROFILE_INSTANCE
   patchesNodes: true
 enflame:
   resources:
