@@ -216,7 +216,8 @@ def test_an_idle_pod_of_another_plugin_keeps_every_instance_and_mode(mig_node):
     node = mig_node
     node.admin.split(0, SMALL)
     unbooked = {"hami.io/vgpu-devices-allocated": None}
-    node.bind("notebook", Container(cards=("unknown",)), annotations=unbooked)
+    notebook = Container(cards=(), limits={"nvidia.com/gpu": 1})
+    node.bind("notebook", notebook, annotations=unbooked)
     node.configure(operatingmode="mig")
     node.start().wait_for_log(f"{node.uuid(1)} keeps its mode while it has pods")
     node.wait_for_log("is not ours and may be in use")
