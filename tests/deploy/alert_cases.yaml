@@ -81,3 +81,14 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 20m
         exp_samples: [{labels: '{alertname="AliquotSchedulerDown"}', value: 1}]
+
+  - name: one agent stays away, and another restarts
+    interval: 1m
+    input_series:
+      - {series: 'up{job="aliquot-agent", instance="gone"}', values: 0x10}
+      - {series: 'up{job="aliquot-agent", instance="back"}', values: 1x7 0 0 1}
+      - {series: 'up{job="other", instance="other"}', values: 0x10}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertstate="firing",alertname="AliquotAgentDown"})
+        eval_time: 9m
+        exp_samples: [{labels: '{instance="gone"}', value: 1}]

@@ -55,6 +55,15 @@ groups:
             Container {{ $labels.container }} is held back most of the time, yet gets only
             {{ $value | humanizePercentage }} of its share.
 
+      # The alerts above fall silent with their node's agent.
+      - alert: AliquotAgentDown
+        expr: up{job=~"aliquot.*-agent"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The Aliquot agent {{ $labels.instance }} does not answer"
+          description: Its node takes no new GPU pods, and nothing reports on those that run.
+
       - alert: AliquotSchedulerDown
         expr: absent(aliquot_scheduler_leader == 1)
         for: 5m
