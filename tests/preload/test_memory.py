@@ -239,7 +239,9 @@ def test_a_pool_stays_within_the_limit_while_another_thread_measures_it(machine,
     for _ in range(1500):
         puppet.ask("repeat 20 cuMemAllocAsync ?", 2 * MiB, stream)
     synchronising.stop()
-    assert machine.used() <= LIMIT + CONTEXT_MARGIN
+    # A real card holds 2 MiB more once there are streams, which is counted only afterwards. A pool
+    # that slipped through would add 32.
+    assert machine.used() <= LIMIT + CONTEXT_MARGIN + 2 * MiB
 
 
 def test_a_deferred_free_is_returned_though_another_stream_was_synchronised_first(machine, tenant):
