@@ -42,6 +42,7 @@ def release(any_release):
 
 @pytest.fixture
 def space(cluster, watch):
+    watch.audit.forget_cards()
     with Namespace(cluster, watch) as space:
         yield space
     faults, watch.audit.faults = watch.audit.faults, []

@@ -41,7 +41,7 @@ def test_one_pool_moves_and_then_the_rest(cluster, any_release, space):
         any_release.begin()
         wait_until(lambda: not stand_in.may_book(other), "the policy to change", PATIENCE)
         named = gpu_pod("named", 20001, node="node2", schedulerName=hami.SCHEDULER)
-        wait_until(lambda: not space.refusal(named), "the webhook", PATIENCE)
+        any_release.wait_for_schedulers()
         named = space.create(named)
         named.wait(lambda: "agent is waiting" in named.complaint, "to wait for the agent")
 

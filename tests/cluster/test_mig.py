@@ -52,6 +52,15 @@ def admin_of(cluster, node, model):
     return MigAdmin(os.environ | own | cards)
 
 
+def wait_for_agent(cluster, path, restarts, words):
+    def has_said():
+        (status,) = cluster.get(path)["status"]["containerStatuses"]
+        is_back = status["restartCount"] == restarts and "running" in status["state"]
+        return is_back and words in cluster.get(f"{path}/log")
+
+    wait_until(has_said, f"the agent to say {words}", PATIENCE)
+
+
 @pytest.mark.parametrize("model", PROFILES)
 def test_instances_come_and_go_with_pods_and_outlive_no_crash(cluster, any_release, space, model):
     release, sizes = any_release, PROFILES[model]
@@ -77,8 +86,11 @@ def test_instances_come_and_go_with_pods_and_outlive_no_crash(cluster, any_relea
     unlucky.wait(lambda: unlucky.phase == "Failed", "to fail with the agent")
     cleared = f"destroyed the instance {largest} at 0"
     wait_until(lambda: not admin.instances(0), "the instance to be cleared", PATIENCE)
+    wait_for_agent(cluster, agent, 1, cleared)
+    # The kubelet may have started that one from the pod as it was before the patch.
+    cluster.kill_container(cluster.get(agent), "agent")
+    wait_for_agent(cluster, agent, 2, "offering nvidia.com/gpu")
     release.wait_ready()
-    assert cleared in cluster.get(f"{agent}/log")
 
     large, small = pod_on(mig, "large", sizes[half] - 4000), pod_on(mig, "small", 3000)
     on_whole, on_shared = pod_on(whole, "on-whole", 8000), pod_on(shared, "on-shared", 2000)

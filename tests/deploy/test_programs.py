@@ -46,7 +46,10 @@ VARIANTS = {
             "devicePlugin.passDeviceSpecsEnabled": True,
             "devicePlugin.deviceListStrategy": "envvar,volume-mounts,cdi-cri",
             "devicePlugin.nvidiaHookPath": "none",
+            "devicePlugin.nvidiaDevRoot": "/",
             "devicePlugin.gdsEnabled": True,
+            "devicePlugin.mofedEnabled": True,
+            "devicePlugin.gdrcopyEnabled": True,
         },
     ],
 }

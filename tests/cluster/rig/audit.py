@@ -72,7 +72,12 @@ class Audit:
             if booked > room:
                 self.faults.append(f"with {name}, {uuid} of {node} has {booked} of {room} {field}")
 
+    def forget_cards(self):
+        """For when a node's plugin or its settings have changed."""
+        self._cards = {}
+
     def _card(self, node, uuid):
-        if (node, uuid) not in self._cards:
-            self._cards.update({(node, card["id"]): card for card in self._cards_of(node)})
-        return self._cards.get((node, uuid), {})
+        cards = self._cards
+        if (node, uuid) not in cards:
+            cards.update({(node, card["id"]): card for card in self._cards_of(node)})
+        return cards.get((node, uuid), {})

@@ -91,6 +91,12 @@ class Release:
         wait_until(self._has_leader, "a scheduler to lead", PATIENCE)
         wait_until(self._admits, "the webhook to be in force", PATIENCE)
 
+    def wait_for_schedulers(self):
+        """Of the last `begin`, whatever becomes of the agents."""
+        rollout = ("rollout", "status", "deployment/aliquot-scheduler")
+        self._cluster.run("kubectl", "--namespace", NAMESPACE, *rollout)
+        wait_until(self._admits, "the webhook to be in force", PATIENCE)
+
     def _pods(self, component):
         label = "app.kubernetes.io/component"
         pods = self._watch.pods(NAMESPACE)
@@ -125,8 +131,10 @@ class Release:
         return self._cluster.find(LEASE) and self.leader()
 
     def _admits(self):
+        """Only the webhook gives this pod a count, and does so beside HAMi too."""
+        probe = gpu_pod("probe", 1, cards=0, schedulerName=SCHEDULER_NAME)
         try:
-            self._cluster.create("/api/v1/namespaces/default/pods?dryRun=All", gpu_pod("probe"))
+            stored = self._cluster.create("/api/v1/namespaces/default/pods?dryRun=All", probe)
         except ApiError:
             return False
-        return True
+        return "nvidia.com/gpu" in stored["spec"]["containers"][0]["resources"]["limits"]

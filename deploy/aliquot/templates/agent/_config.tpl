@@ -63,9 +63,9 @@ broker: /run/aliquot/broker
 {{- with $plugin.nvidiaDevRoot }}
 - {{ print "--nvidia-dev-root=" (clean .) | quote }}
 {{- end }}
-{{- range list "gds" "mofed" "gdrcopy" }}
-{{- if get $plugin (print . "Enabled") }}
-- --{{ . }}-enabled
+{{- range $value, $flag := dict "gdsEnabled" "--gds-enabled" "mofedEnabled" "--mofed-enabled" "gdrcopyEnabled" "--gdrcopy-enabled" }}
+{{- if get $plugin $value }}
+- {{ $flag }}
 {{- end }}
 {{- end }}
 {{- end }}
