@@ -91,6 +91,18 @@ class Cluster(ApiServer):
     def label(self, node, labels):
         self.patch(f"/api/v1/nodes/{node}", {"metadata": {"labels": labels}})
 
+    def powerful_token(self, account):
+        """Of that account in kube-system, which is made an administrator."""
+        bindings = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
+        binding = {
+            "metadata": {"name": account},
+            "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+            "subjects": [{"kind": "ServiceAccount", "namespace": "kube-system", "name": account}],
+        }
+        if not self.find(f"{bindings}/{account}"):
+            self.create(bindings, binding)
+        return self.account_token("kube-system", account)
+
     def kill_container(self, pod, name):
         """SIGKILL, after which the kubelet starts it again."""
         (status,) = (each for each in pod["status"]["containerStatuses"] if each["name"] == name)

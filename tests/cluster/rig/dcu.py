@@ -24,7 +24,7 @@ class DcuPlugin:
     def __init__(self, cluster, node):
         self._cluster, self._node = cluster, f"/api/v1/nodes/{node}"
         self._folder = cluster.path_on(node, "/var/lib/kubelet/device-plugins")
-        self._token = self._open_account()
+        self._token = cluster.powerful_token(ACCOUNT)
         self._stopped = threading.Event()
         methods = {
             "GetDevicePluginOptions": grpc.unary_unary_rpc_method_handler(lambda *_: b""),
@@ -60,17 +60,6 @@ class DcuPlugin:
 
     def _is_offered(self):
         return self._cluster.get(self._node)["status"]["allocatable"].get(RESOURCE) == str(SLOTS)
-
-    def _open_account(self):
-        bindings = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
-        binding = {
-            "metadata": {"name": ACCOUNT},
-            "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
-            "subjects": [{"kind": "ServiceAccount", "namespace": "kube-system", "name": ACCOUNT}],
-        }
-        if not self._cluster.find(f"{bindings}/{ACCOUNT}"):
-            self._cluster.create(bindings, binding)
-        return self._cluster.account_token("kube-system", ACCOUNT)
 
     def _annotate(self, path, annotations):
         self._cluster.patch(path, {"metadata": {"annotations": annotations}}, token=self._token)

@@ -47,19 +47,6 @@ def simulated_cards(cluster, node):
     return [{"id": uuid, "index": index, **common} for index, uuid in enumerate(uuids)]
 
 
-def open_account(cluster):
-    """Returns the token of HAMi's scheduler."""
-    bindings = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
-    binding = {
-        "metadata": {"name": SCHEDULER},
-        "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "ServiceAccount", "namespace": "kube-system", "name": SCHEDULER}],
-    }
-    if not cluster.find(f"{bindings}/{SCHEDULER}"):
-        cluster.create(bindings, binding)
-    return cluster.account_token("kube-system", SCHEDULER)
-
-
 class Plugin:
     def __init__(self, cluster, node, cards):
         folder = cluster.path_on(node, "/var/lib/kubelet/device-plugins")
@@ -109,7 +96,7 @@ class Hami(ExitStack):
         super().__init__()
         self._cluster, self._space = cluster, space
         self._cards = {node: simulated_cards(cluster, node) for node in NODES}
-        self._token = open_account(cluster)
+        self._token = cluster.powerful_token(SCHEDULER)
         self._plugins = {}
         self._stopped = threading.Event()
 
