@@ -106,6 +106,8 @@ Status ParseLine(std::string_view value, Grant& grant, GrantPaths& paths) {
                   "running, paused or swapped");
   }
   if (key == "environment") return Assign(grant.from_environment, ParseYesOrNo(value), "yes or no");
+  if (key == "x-swappable") return Assign(grant.swappable, ParseYesOrNo(value), "yes or no");
+  if (key == "x-parked") return Assign(grant.parked, ParseYesOrNo(value), "yes or no");
   if (key == "broker") return Assign(paths.use_broker, ParseYesOrNo(value), "yes or no");
   if (key == "ledger") return Assign(paths.ledger, ParsePath(value), "a path");
   if (key == "runtime") return Assign(paths.runtime, ParsePath(value), "a path");
@@ -166,6 +168,8 @@ GrantText FormatGrant(const Grant& grant, const GrantPaths* paths) {
                     ToString(grant.state));
   if (!grant.within.empty()) text.AppendFormat("within %s\n", grant.within.c_str());
   if (grant.from_environment) text.Append("environment yes\n");
+  if (grant.swappable) text.Append("x-swappable yes\n");
+  if (grant.parked) text.Append("x-parked yes\n");
   if (paths != nullptr) {
     text.AppendFormat("ledger %s\nruntime %s\n", paths->ledger.c_str(), paths->runtime.c_str());
     if (!paths->outer.empty()) text.AppendFormat("outer %s\n", paths->outer.c_str());

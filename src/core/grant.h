@@ -57,6 +57,8 @@ struct Grant {
   RunState state = RunState::kRunning;
   TenantName within;              // The tenant that this one is nested in, if any.
   bool from_environment = false;  // Only a copy of HAMi's variables: changing it does nothing.
+  bool swappable = false;         // It may be parked when another tenant needs its memory.
+  bool parked = false;            // It is not running for that reason, and comes back by itself.
 
   // In the order in which the tenant numbers them.
   std::span<CardGrant> cards() { return {card_storage.data(), card_count}; }
