@@ -26,6 +26,23 @@ Phase DecodePhase(const Field& field) {
   field.Fail(placement::Quoted(text) + " must be serving, draining or waiting");
 }
 
+std::map<std::string, int64_t> DecodeByCard(const Field& field) {
+  std::map<std::string, int64_t> amounts;
+  for (const auto& [uuid, amount] : field.Entries()) {
+    amounts[uuid] = amount.Integer(0, placement::kMaxAmount);
+  }
+  return amounts;
+}
+
+void AddByCard(const char* key, const std::map<std::string, int64_t>& amounts,
+               std::vector<Member>& members) {
+  if (amounts.empty()) return;
+  std::vector<Member> cards;
+  cards.reserve(amounts.size());
+  for (const auto& [uuid, amount] : amounts) cards.push_back({uuid, Value::Number(amount)});
+  members.push_back({key, Value::Map(std::move(cards))});
+}
+
 }  // namespace
 
 const char* ToString(Phase phase) {
@@ -41,9 +58,8 @@ AgentState DecodeAgentState(std::string_view text) {
     root["version"].Fail("is " + placement::Quoted(version) + ", and this release reads " + known);
   }
   AgentState state{DecodePhase(root["state"]), root["pod"].Name(), root["reason"].Text()};
-  for (const auto& [uuid, amount] : root["unmanagedMiB"].Entries()) {
-    state.unmanaged_mib[uuid] = amount.Integer(0, placement::kMaxAmount);
-  }
+  state.unmanaged_mib = DecodeByCard(root["unmanagedMiB"]);
+  state.pinned_mib = DecodeByCard(root["pinnedMiB"]);
   return state;
 }
 
@@ -52,12 +68,8 @@ std::string EncodeAgentState(const AgentState& state) {
                                  {"state", Value::String(ToString(state.phase))}};
   if (!state.pod.empty()) members.push_back({"pod", Value::String(state.pod)});
   if (!state.reason.empty()) members.push_back({"reason", Value::String(state.reason)});
-  std::vector<Member> unmanaged;
-  unmanaged.reserve(state.unmanaged_mib.size());
-  for (const auto& [uuid, amount] : state.unmanaged_mib) {
-    unmanaged.push_back({uuid, Value::Number(amount)});
-  }
-  if (!unmanaged.empty()) members.push_back({"unmanagedMiB", Value::Map(std::move(unmanaged))});
+  AddByCard("unmanagedMiB", state.unmanaged_mib, members);
+  AddByCard("pinnedMiB", state.pinned_mib, members);
   return ToJson(Value::Map(std::move(members)));
 }
 

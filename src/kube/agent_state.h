@@ -25,6 +25,9 @@ struct AgentState {
   // By a card's UUID, the memory that processes outside any grant hold.
   std::map<std::string, int64_t> unmanaged_mib = {};
 
+  // By a card's UUID, the memory of swappable tenants that cannot be parked now.
+  std::map<std::string, int64_t> pinned_mib = {};
+
   bool operator==(const AgentState&) const = default;
 };
 

@@ -22,6 +22,11 @@ inline constexpr const char* kAssignedTimeKey = "hami.io/vgpu-time";
 inline constexpr const char* kBindTimeKey = "hami.io/bind-time";
 inline constexpr const char* kBindPhaseKey = "hami.io/bind-phase";
 
+// The owner's wish that the pod may be parked, and "true" where the scheduler has booked it so.
+// Only the second counts for a pod that is bound.
+inline constexpr const char* kSwappableKey = "aliquot.io/swappable";
+inline constexpr const char* kBookedSwappableKey = "aliquot.io/booked-swappable";
+
 // Those that only a scheduler may write.
 inline constexpr const char* kAssignmentKeys[] = {kAllocatedKey,    kToAllocateKey,   kInstancesKey,
                                                   kAssignedNodeKey, kAssignedTimeKey, kBindTimeKey,
