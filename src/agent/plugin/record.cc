@@ -80,6 +80,7 @@ std::string EncodeRecord(const Record& record) {
       {"library", Value::String(record.library)},
       {"runtime", Value::String(record.runtime_dir)},
       {"broker", Value::Boolean(record.broker)}};
+  if (record.swappable) members.push_back({"swappable", Value::Boolean(true)});
   if (!instances.empty()) members.push_back({"instances", Value::List(instances)});
   return kube::ToJson(Value::Map(std::move(members))) + "\n";
 }
@@ -110,6 +111,7 @@ Record DecodeRecord(std::string_view text) {
   record.runtime_dir = root["runtime"].Text();
   if (!record.runtime_dir.starts_with('/')) root["runtime"].Fail("is not an absolute path");
   record.broker = root["broker"].Boolean();
+  record.swappable = root["swappable"].Boolean();
   return record;
 }
 
@@ -118,6 +120,7 @@ Grant GrantOf(const Record& record) {
   grant.name = record.tenant_name();
   grant.policy = record.policy;
   grant.priority = record.priority;
+  grant.swappable = record.swappable;
   for (const placement::Slice& slice : record.slices) {
     const std::optional<Uuid> uuid = Uuid::Parse(slice.uuid);
     if (!uuid) throw std::runtime_error(slice.uuid + " is not the UUID of a whole card");

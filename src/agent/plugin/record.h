@@ -24,6 +24,7 @@ struct Record {
   bool broker = false;
 
   std::vector<cards::MigDevice> devices = {};  // One for each slice, if those are MIG instances.
+  bool swappable = false;                      // It was booked as one that may be parked.
 
   bool enforced() const { return !library.empty(); }
   TenantName tenant_name() const;

@@ -4,6 +4,7 @@
 
 #include "agent/log.h"
 #include "agent/plugin/files.h"
+#include "agent/plugin/live_grant.h"
 #include "core/crash_point.h"
 #include "tenant/pod_tag.h"
 
@@ -16,7 +17,9 @@ using tenant::PodTag;
 constexpr const char* kEnding = ".json";
 
 // A container's name has no underscore.
-std::string NameOf(const Record& record) { return record.uid + "_" + record.container + kEnding; }
+std::string NameOf(const std::string& uid, const std::string& container) {
+  return uid + "_" + container + kEnding;
+}
 std::string UidIn(const std::string& name) { return name.substr(0, name.rfind('_')); }
 
 Folder FolderOf(const Record& record) {
@@ -96,7 +99,7 @@ Store::Store(const std::string& state_dir, std::string runtime_dir)
 
 void Store::Add(const Record& record) {
   const std::lock_guard lock(mutex_);
-  const std::string name = NameOf(record);
+  const std::string name = NameOf(record.uid, record.container);
   const std::string file = records_dir_ + "/" + name;
   try {
     if (std::exchange(records_[name], record) != record) {
@@ -110,6 +113,55 @@ void Store::Add(const Record& record) {
     records_.erase(name);
     throw;
   }
+}
+
+bool Store::Resize(const std::string& uid, const std::string& container, int64_t memory_mib,
+                   int64_t compute) {
+  if (memory_mib < 1 || memory_mib > placement::kMaxAmount || compute < 0 || compute > 100) {
+    throw std::runtime_error("a container needs some memory, and at most 100 percent of compute");
+  }
+  const std::lock_guard lock(mutex_);
+  const std::string name = NameOf(uid, container);
+  const auto found = records_.find(name);
+  if (found == records_.end() || !found->second) {
+    throw std::runtime_error("the node has no record of the container " + container);
+  }
+  std::optional<Record>& kept = found->second;
+  const Record before = kept.value();
+  if (!before.devices.empty()) throw std::runtime_error("a MIG instance cannot be resized");
+  Record after = before;
+  bool shrinks = false;
+  for (placement::Slice& slice : after.slices) {
+    shrinks |= memory_mib < slice.memory;
+    slice.memory = memory_mib;
+    slice.cores = compute;
+  }
+  const auto keep = [&](const Record& record) {
+    WriteDurably(records_dir_ + "/" + name, EncodeRecord(record), 0644);
+    kept = record;
+  };
+  if (!before.enforced()) {
+    keep(after);
+    return true;
+  }
+
+  ProvideFolder(before);
+  LiveGrant grant(FolderOf(before));
+  if (!grant.TryToControl()) return false;
+  try {
+    // The record keeps the old amounts until the memory is known to be free, and has the new ones
+    // before the tenant can use them.
+    if (shrinks) grant.LowerMemory(GrantOf(after));
+    CrashPoint("grant-lowered");
+    keep(after);
+    CrashPoint("record-resized");
+    grant.SetAmounts(GrantOf(after));
+  } catch (const std::runtime_error&) {
+    if (kept != before) keep(before);
+    grant.SetAmounts(GrantOf(before));
+    throw;
+  }
+  return true;
 }
 
 Store::Contents Store::Read() {
