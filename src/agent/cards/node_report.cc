@@ -2,6 +2,7 @@
 
 #include "kube/annotations.h"
 #include "kube/field.h"
+#include "kube/resize.h"
 
 namespace aliquot::agent::cards {
 namespace {
@@ -37,7 +38,8 @@ Annotations ReportOf(const Snapshot& snapshot, kube::AgentState state) {
 Annotations AnnotationsOf(const Value& node) {
   const kube::Field all = kube::Field(node)["metadata"]["annotations"];
   Annotations ours;
-  for (const char* key : {kube::kAgentKey, kube::kRegisterKey, kube::kLinksKey}) {
+  for (const char* key :
+       {kube::kAgentKey, kube::kRegisterKey, kube::kLinksKey, kube::kResizeAnswersKey}) {
     ours[key] = all[key].Text();
   }
   return ours;

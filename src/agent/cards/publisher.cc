@@ -66,6 +66,23 @@ class Publisher::Loop {
     Refresh();
   }
 
+  void SetPinned(std::map<std::string, int64_t> mib) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (state_.pinned_mib == mib) return;
+      state_.pinned_mib = std::move(mib);
+    }
+    Refresh();
+  }
+
+  void SetResizeAnswers(const kube::ResizeAnswers& answers) {
+    {
+      const std::lock_guard lock(mutex_);
+      answers_ = answers.empty() ? "" : kube::EncodeResizeAnswers(answers);
+    }
+    Refresh();
+  }
+
   bool WaitUntilStored(Nanos patience) {
     Refresh();
     std::unique_lock lock(mutex_);
@@ -85,6 +102,7 @@ class Publisher::Loop {
     }
     told_ = snapshot;
     report_ = ReportOf(*snapshot, state_);
+    if (answers_) report_[kube::kResizeAnswersKey] = *answers_;
     changed_.notify_all();
   }
 
@@ -153,6 +171,7 @@ class Publisher::Loop {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   kube::AgentState state_;
+  std::optional<std::string> answers_;
   std::shared_ptr<const Snapshot> told_ = std::make_shared<const Snapshot>();
   Annotations report_;
   Annotations stored_;  // The report that the server was last known to hold.
@@ -172,6 +191,12 @@ Publisher::~Publisher() = default;
 
 void Publisher::SetPhase(kube::AgentState::Phase phase, const std::string& reason) {
   loop_->SetPhase(phase, reason);
+}
+
+void Publisher::SetPinned(std::map<std::string, int64_t> mib) { loop_->SetPinned(std::move(mib)); }
+
+void Publisher::SetResizeAnswers(const kube::ResizeAnswers& answers) {
+  loop_->SetResizeAnswers(answers);
 }
 
 bool Publisher::WaitUntilStored(Nanos patience) { return loop_->WaitUntilStored(patience); }

@@ -5,6 +5,7 @@
 
 #include "agent/cards/watcher.h"
 #include "kube/agent_state.h"
+#include "kube/resize.h"
 
 namespace aliquot::kube::api {
 class Client;
@@ -30,6 +31,12 @@ class Publisher {
 
   // Returns at once. kServing is published as kWaiting, with the cause, while there is no driver.
   void SetPhase(kube::AgentState::Phase phase, const std::string& reason = "");
+
+  // By a card's UUID.
+  void SetPinned(std::map<std::string, int64_t> mib);
+
+  // Until the first call, an earlier agent's answers stay on the node.
+  void SetResizeAnswers(const kube::ResizeAnswers& answers);
 
   // True as soon as the API server holds all that is to be published, false after `patience`.
   bool WaitUntilStored(Nanos patience);

@@ -9,6 +9,7 @@
 #include "agent/plugin/assignment.h"
 #include "agent/plugin/hami_handshake.h"
 #include "agent/plugin/replicas.h"
+#include "agent/plugin/room.h"
 
 namespace aliquot::agent::plugin {
 namespace {
@@ -34,6 +35,7 @@ std::string Describe(const Record& record) {
     text += fmt::format("{}{} MiB and {}% of {}", text.empty() ? "" : ", ", slice.memory,
                         slice.cores, slice.uuid);
   }
+  if (record.swappable) text += ", swappable";
   return record.enforced() ? text : text + ", not enforced";
 }
 
@@ -65,7 +67,7 @@ kubelet::DeviceIds Allocator::Prefer(const kubelet::Choice& choice) {
   try {
     Sighting sighting;
     const Candidate candidate = Identify(sighting, kPreferPatience);
-    return PreferReplicas(choice, AssignedSlices(candidate, node_.options.vendor));
+    return PreferReplicas(choice, AssignedSlices(candidate, {}, node_.options.vendor));
   } catch (const std::runtime_error&) {
     return choice.must_include;  // Allocate comes next, and says what is wrong.
   }
@@ -135,14 +137,16 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
                                     size_t count) {
   const Options& options = node_.options;
   const auto cards = node_.cards.snapshot();
-  const std::vector<placement::Slice> slices = AssignedSlices(candidate, options.vendor);
+  const std::vector<Record> records = store_.Read().records;
+  const std::vector<placement::Slice> slices = AssignedSlices(candidate, records, options.vendor);
   Record record =
       MakeRecord(candidate, slices, options, AreIsolated(slices, *cards) ? "" : library_.file());
   if (record.slices.size() != count) {
     throw Refusal(fmt::format("it asks for {} of {}, but is assigned {}", count,
                               options.vendor.count_resource, record.slices.size()));
   }
-  CheckRoom(*candidate.pod, sighting, store_.Read().records, *cards, options.vendor);
+  const Room room = {sighting, records, *cards, options.vendor, {}};
+  room.CheckNew(*candidate.pod, record.swappable);
   instances_.Provide(record, sighting.pods);
 
   kubelet::Additions additions;

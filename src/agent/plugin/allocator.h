@@ -34,6 +34,9 @@ class Allocator {
   // The pods that are bound to the node and still need an answer. Throws std::runtime_error.
   std::vector<std::string> Awaited(kube::api::Duration timeout) const;
 
+  // No container is admitted while this is held, so room that its holder finds stays free.
+  std::unique_lock<std::mutex> HoldAdmissions() { return std::unique_lock(one_at_a_time_); }
+
  private:
   // Looks until there is one candidate, and leaves what it saw last in `sighting`. Throws
   // std::runtime_error if there is none, or after `patience`.

@@ -8,64 +8,8 @@
 namespace aliquot::agent::plugin {
 namespace {
 
-using placement::Load;
 using placement::Lookup;
 using placement::Slice;
-
-// Nothing for a pod that is only bound. One that another plugin served has no records.
-placement::Booking HeldBy(const NodePod& pod, const kubelet::Checkpoint& checkpoint,
-                          const std::vector<Record>& records, const placement::Vendor& vendor) {
-  placement::Booking booking;
-  try {
-    booking = BookingOf(pod, vendor);
-  } catch (const kube::BadInput&) {
-    booking.containers = kube::DecodeSlices("", pod, vendor);
-    booking.init_done = pod.init_done;
-  }
-  bool admitted = false;
-  for (const NodePod::Asking& container : pod.asking) {
-    admitted |= checkpoint.contains({pod.uid, container.name});
-    for (const Record& record : records) {
-      if (record.uid != pod.uid || record.container != container.name) continue;
-      booking.containers[container.position].slices = record.slices;
-      admitted = true;
-    }
-  }
-  return admitted ? booking : placement::Booking();
-}
-
-void CheckCard(const cards::Card& card, const Load& held, const Load& wanted) {
-  if (!card.offer.healthy) throw Refusal(card.offer.uuid + " is not healthy: " + card.fault);
-  if (card.offer.mode == placement::Mode::kMig) return;  // Its places are what can run out.
-  constexpr std::pair<int64_t Load::*, const char*> kParts[] = {
-      {&Load::memory, "MiB"}, {&Load::cores, "percent of compute"}, {&Load::slots, "slots"}};
-  for (const auto& [part, unit] : kParts) {
-    if (wanted.*part == 0 || held.*part + wanted.*part <= card.offer.capacity.*part) continue;
-    throw Refusal(
-        fmt::format("{} would be overbooked: of its {} {}, other pods hold {}, and this "
-                    "one is assigned {}",
-                    card.offer.uuid, card.offer.capacity.*part, unit, held.*part, wanted.*part));
-  }
-}
-
-// Adds the instance's segments to `taken`.
-void CheckInstance(const cards::Card& card, const Slice& slice, placement::Segments& taken) {
-  if (!slice.instance) {
-    if (card.offer.mode != placement::Mode::kMig) return;
-    throw Refusal(fmt::format("{} is in MIG mode, but {} assigns no instance of it", slice.uuid,
-                              kube::kInstancesKey));
-  }
-  const auto& [name, span] = *slice.instance;
-  const auto profile = std::ranges::find(card.offer.profiles, name, &placement::Profile::name);
-  if (profile == card.offer.profiles.end() || std::ranges::count(profile->placements, span) == 0) {
-    throw Refusal(fmt::format("{} offers no instance {} at {}", slice.uuid, name, span.start));
-  }
-  if ((taken & span.segments()) != 0) {
-    throw Refusal(fmt::format("{} would be overbooked: {} at {} overlaps another instance",
-                              slice.uuid, name, span.start));
-  }
-  taken |= span.segments();
-}
 
 Policy PolicyFor(const NodePod::Asking& container, const Options& options) {
   const auto asked = ParsePolicy(Lookup(container.variables, "GPU_CORE_UTILIZATION_POLICY"));
@@ -82,13 +26,40 @@ int PriorityOf(const placement::Container& container, const placement::Vendor& v
   return static_cast<int>(std::clamp<int64_t>(asked->value, 0, kMaxPriority));
 }
 
-bool IsEnforced(const Candidate& candidate, const Options& options) {
-  if (options.unenforced_namespaces.contains(candidate.pod->name_space)) return false;
-  const std::string_view opt_out = Lookup(candidate.container->variables, "CUDA_DISABLE_CONTROL");
+bool IsEnforced(const NodePod& pod, const NodePod::Asking& container, const Options& options) {
+  if (options.unenforced_namespaces.contains(pod.name_space)) return false;
+  const std::string_view opt_out = Lookup(container.variables, "CUDA_DISABLE_CONTROL");
   return !options.allow_disable_control || placement::ParseBoolean(opt_out) != true;
 }
 
+// The annotation has the larger of both sizes, of which the container is never to have more.
+void ChooseSize(const kube::ResizeStatus& resize, const Record* record,
+                std::vector<Slice>& slices) {
+  const bool applied = record != nullptr && AmountsOf(record->slices) == resize.target;
+  const kube::AmountsByCard& chosen = applied ? resize.target : resize.previous;
+  for (Slice& slice : slices) {
+    const auto amounts = chosen.find(slice.uuid);
+    if (amounts == chosen.end()) continue;
+    slice.memory = std::min(slice.memory, amounts->second.memory_mib);
+    slice.cores = std::min(slice.cores, amounts->second.compute);
+  }
+}
+
 }  // namespace
+
+const Record* FindRecord(const std::vector<Record>& records, const NodePod& pod,
+                         const std::string& container) {
+  const auto found = std::ranges::find_if(records, [&](const Record& record) {
+    return record.uid == pod.uid && record.container == container;
+  });
+  return found != records.end() ? &*found : nullptr;
+}
+
+kube::AmountsByCard AmountsOf(const std::vector<Slice>& slices) {
+  kube::AmountsByCard amounts;
+  for (const Slice& slice : slices) amounts[slice.uuid] = {slice.memory, slice.cores};
+  return amounts;
+}
 
 placement::Booking BookingOf(const NodePod& pod, const placement::Vendor& vendor) {
   placement::Booking booking;
@@ -99,10 +70,24 @@ placement::Booking BookingOf(const NodePod& pod, const placement::Vendor& vendor
   return booking;
 }
 
-std::vector<Slice> AssignedSlices(const Candidate& candidate, const placement::Vendor& vendor) {
+placement::Booking GrantableOf(const NodePod& pod, const std::vector<Record>& records,
+                               const placement::Vendor& vendor) {
+  placement::Booking booking = BookingOf(pod, vendor);
+  for (const NodePod::Asking& container : pod.asking) {
+    if (!pod.resize || pod.resize->container != container.name) continue;
+    ChooseSize(*pod.resize, FindRecord(records, pod, container.name),
+               booking.containers[container.position].slices);
+  }
+  return booking;
+}
+
+std::vector<Slice> AssignedSlices(const Candidate& candidate, const std::vector<Record>& records,
+                                  const placement::Vendor& vendor) {
   std::vector<Slice> slices;
   try {
-    slices = BookingOf(*candidate.pod, vendor).containers[candidate.container->position].slices;
+    slices = GrantableOf(*candidate.pod, records, vendor)
+                 .containers[candidate.container->position]
+                 .slices;
   } catch (const kube::BadInput& error) {
     throw Refusal(error.what());
   }
@@ -125,34 +110,6 @@ std::vector<Slice> AssignedSlices(const Candidate& candidate, const placement::V
   return slices;
 }
 
-void CheckRoom(const NodePod& pod, const Sighting& sighting, const std::vector<Record>& records,
-               const cards::Snapshot& cards, const placement::Vendor& vendor) {
-  if (!cards.ready()) throw Refusal("the node is waiting for " + cards.waiting_for);
-  placement::Charges held;
-  std::map<std::string, placement::Segments> taken;
-  for (const NodePod& other : sighting.pods) {
-    if (other.uid == pod.uid) continue;
-    const placement::Booking theirs = HeldBy(other, sighting.checkpoint, records, vendor);
-    for (const auto& [uuid, load] : ChargesOf(theirs)) held[uuid] += load;
-    for (const auto& [uuid, span] : SpansOf(theirs)) taken[uuid] |= span.segments();
-  }
-  const placement::Booking booking = BookingOf(pod, vendor);
-  for (const auto& [uuid, wanted] : ChargesOf(booking)) {
-    const cards::Card* card = cards.Find(uuid);
-    if (card == nullptr) throw Refusal(uuid + " is not a card that this node offers");
-    CheckCard(*card, held[uuid], wanted);
-  }
-  std::vector<Slice> checked;  // Containers that never run together may have the same instance.
-  for (const placement::ContainerSlices& container : booking.containers) {
-    for (const Slice& slice : container.slices) {
-      const cards::Card* card = cards.Find(slice.uuid);
-      if (card == nullptr || std::ranges::count(checked, slice) != 0) continue;
-      CheckInstance(*card, slice, taken[slice.uuid]);
-      checked.push_back(slice);
-    }
-  }
-}
-
 bool AreIsolated(const std::vector<Slice>& slices, const cards::Snapshot& cards) {
   const auto kind = [&](const Slice& slice) {
     const cards::Card* card = cards.Find(slice.uuid);
@@ -169,6 +126,10 @@ Record MakeRecord(const Candidate& candidate, std::vector<Slice> slices, const O
                   const std::string& library) {
   const NodePod& pod = *candidate.pod;
   const placement::Container& container = pod.containers[candidate.container->position];
+  // The card's memory is counted by the pod, so one container that cannot be parked fixes all.
+  const bool can_park = !library.empty() && std::ranges::all_of(pod.asking, [&](const auto& each) {
+    return IsEnforced(pod, each, options);
+  });
   return {.name_space = pod.name_space,
           .pod = pod.name,
           .uid = pod.uid,
@@ -177,9 +138,10 @@ Record MakeRecord(const Candidate& candidate, std::vector<Slice> slices, const O
           .slices = std::move(slices),
           .policy = PolicyFor(*candidate.container, options),
           .priority = PriorityOf(container, options.vendor),
-          .library = IsEnforced(candidate, options) ? library : "",
+          .library = IsEnforced(pod, *candidate.container, options) ? library : "",
           .runtime_dir = options.runtime_dir,
-          .broker = !options.broker_dir.empty()};
+          .broker = !options.broker_dir.empty(),
+          .swappable = can_park && Lookup(pod.annotations, kube::kBookedSwappableKey) == "true"};
 }
 
 }  // namespace aliquot::agent::plugin

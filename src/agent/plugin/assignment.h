@@ -1,4 +1,4 @@
-// Whether a container may have what a scheduler assigned to it, and on which terms. No I/O.
+// What a scheduler assigned to a container, and on which terms it gets that. No I/O.
 #pragma once
 
 #include "agent/cards/snapshot.h"
@@ -13,17 +13,24 @@ struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Null if there is none.
+const Record* FindRecord(const std::vector<Record>& records, const NodePod& pod,
+                         const std::string& container);
+
+kube::AmountsByCard AmountsOf(const std::vector<placement::Slice>& slices);
+
 // What the pod's annotations say. Throws kube::BadInput.
 placement::Booking BookingOf(const NodePod& pod, const placement::Vendor& vendor);
 
-// What the pod's annotation gives the container. Throws Refusal if that is nothing usable.
-std::vector<placement::Slice> AssignedSlices(const Candidate& candidate,
-                                             const placement::Vendor& vendor);
+// The same, but a container that is being resized has its previous amounts until its record has the
+// new ones. So a growth that will be refused never costs a pod its admission.
+placement::Booking GrantableOf(const NodePod& pod, const std::vector<Record>& records,
+                               const placement::Vendor& vendor);
 
-// Throws Refusal unless the cards of all the pod's containers are healthy, and have room for it
-// beside the pods that the kubelet has admitted. `records` correct those pods' annotations.
-void CheckRoom(const NodePod& pod, const Sighting& sighting, const std::vector<Record>& records,
-               const cards::Snapshot& cards, const placement::Vendor& vendor);
+// The container's part of that. Throws Refusal if that is nothing usable.
+std::vector<placement::Slice> AssignedSlices(const Candidate& candidate,
+                                             const std::vector<Record>& records,
+                                             const placement::Vendor& vendor);
 
 // Whether they are MIG instances or devices, which need no library. Throws Refusal if only some
 // are.

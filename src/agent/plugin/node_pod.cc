@@ -11,9 +11,22 @@ const NodePod::Asking* NodePod::NextToServe(const kubelet::Checkpoint& checkpoin
   return nullptr;
 }
 
+std::optional<kube::ResizeStatus> BookedResizeOf(const kube::Value& pod) {
+  const kube::Field text = kube::Field(pod)["metadata"]["annotations"][kube::kResizeStatusKey];
+  if (!text.present()) return std::nullopt;
+  try {
+    kube::ResizeStatus status = kube::DecodeResizeStatus(text.Text());
+    if (status.state != kube::ResizeStatus::State::kBooked) return std::nullopt;
+    return status;
+  } catch (const kube::BadInput&) {
+    return std::nullopt;
+  }
+}
+
 NodePod DecodeNodePod(const kube::Value& object, const placement::Vendor& vendor) {
   const kube::Field root(object);
   NodePod pod{kube::DecodePod(root), {}, root["metadata"]["deletionTimestamp"].present()};
+  pod.resize = BookedResizeOf(object);
   size_t position = 0;
   for (const char* list : {"initContainers", "containers"}) {
     for (const kube::Field& item : root["spec"][list].Items()) {

@@ -27,9 +27,11 @@ NodePods::NodePods(api::Client& client, const std::string& node_name, placement:
       selector_(UnendedPodsOf(node_name)),
       vendor_(std::move(vendor)),
       watcher_(client, api::Path(api::kPods),
-               {.changed = [this](const api::ObjectId& id,
-                                  const kube::Value& pod) { Note(id.uid, HasBooking(pod)); },
-                .removed = [this](const api::ObjectId& id) { Note(id.uid, false); },
+               {.changed =
+                    [this](const api::ObjectId& id, const kube::Value& pod) {
+                      Note(id.uid, HasBooking(pod), BookedResizeOf(pod));
+                    },
+                .removed = [this](const api::ObjectId& id) { Note(id.uid, false, std::nullopt); },
                 .listed =
                     [this] {
                       const std::lock_guard lock(mutex_);
@@ -58,8 +60,17 @@ std::optional<std::set<std::string>> NodePods::Booked() const {
   return listed_ ? std::optional(booked_) : std::nullopt;
 }
 
-void NodePods::Note(const std::string& uid, bool booked) {
+std::map<std::string, std::string> NodePods::Resizing() const {
   const std::lock_guard lock(mutex_);
+  return resizing_;
+}
+
+void NodePods::Note(const std::string& uid, bool booked,
+                    const std::optional<kube::ResizeStatus>& resize) {
+  const std::lock_guard lock(mutex_);
+  const bool changed =
+      resize ? std::exchange(resizing_[uid], resize->id) != resize->id : resizing_.erase(uid) != 0;
+  if (changed) resizes_.Ring();
   if (booked) {
     booked_.insert(uid);
   } else if (booked_.erase(uid) != 0) {

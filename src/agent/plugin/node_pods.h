@@ -26,16 +26,24 @@ class NodePods {
   // Rung when a pod leaves Booked(), and after each gap in the watch.
   Wakeup& departures() { return departures_; }
 
+  // The ids of the resizes that are booked, by the pod's UID, as the watch last told.
+  std::map<std::string, std::string> Resizing() const;
+
+  // Rung when Resizing() changes.
+  Wakeup& resizes() { return resizes_; }
+
  private:
-  void Note(const std::string& uid, bool booked);
+  void Note(const std::string& uid, bool booked, const std::optional<kube::ResizeStatus>& resize);
 
   kube::api::Client& client_;
   const kube::api::Selector selector_;
   const placement::Vendor vendor_;
   Wakeup departures_;
+  Wakeup resizes_;
 
   mutable std::mutex mutex_;
   std::set<std::string> booked_;
+  std::map<std::string, std::string> resizing_;
   bool listed_ = false;
 
   kube::api::Watcher watcher_;

@@ -6,6 +6,7 @@
 #include "agent/plugin/instance_series.h"
 #include "agent/plugin/mixed_resources.h"
 #include "agent/plugin/registration.h"
+#include "agent/plugin/resizer.h"
 #include "agent/plugin/sweeper.h"
 #include "kube/api/events.h"
 
@@ -88,6 +89,7 @@ Status Plugin::Run(const StopSignal& stop) {
     node_.pods.departures().Ring();  // The sweeper may have a card's mode to switch.
   });
   const Sweeper sweeper(node_.pods, parts_->store, parts_->library, parts_->instances);
+  const Resizer resizer(node_, parts_->store, parts_->allocator, parts_->publisher);
   MixedResources mixed(node_, parts_->store, counts_, wake);
   Registration registration(node_.options, node_.options.vendor.count_resource,
                             {std::bind_front(&Allocator::Prefer, &parts_->allocator),

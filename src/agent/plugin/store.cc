@@ -115,11 +115,8 @@ void Store::Add(const Record& record) {
   }
 }
 
-bool Store::Resize(const std::string& uid, const std::string& container, int64_t memory_mib,
-                   int64_t compute) {
-  if (memory_mib < 1 || memory_mib > placement::kMaxAmount || compute < 0 || compute > 100) {
-    throw std::runtime_error("a container needs some memory, and at most 100 percent of compute");
-  }
+bool Store::Resize(const std::string& uid, const std::string& container,
+                   const std::vector<placement::Slice>& slices) {
   const std::lock_guard lock(mutex_);
   const std::string name = NameOf(uid, container);
   const auto found = records_.find(name);
@@ -129,12 +126,20 @@ bool Store::Resize(const std::string& uid, const std::string& container, int64_t
   std::optional<Record>& kept = found->second;
   const Record before = kept.value();
   if (!before.devices.empty()) throw std::runtime_error("a MIG instance cannot be resized");
+  if (!std::ranges::equal(slices, before.slices, {}, &placement::Slice::uuid,
+                          &placement::Slice::uuid)) {
+    throw std::runtime_error("a container cannot change its cards");
+  }
   Record after = before;
+  after.slices = slices;
   bool shrinks = false;
-  for (placement::Slice& slice : after.slices) {
-    shrinks |= memory_mib < slice.memory;
-    slice.memory = memory_mib;
-    slice.cores = compute;
+  for (size_t index = 0; index < slices.size(); ++index) {
+    const placement::Slice& slice = slices[index];
+    if (slice.memory < 1 || slice.memory > placement::kMaxAmount || slice.cores < 0 ||
+        slice.cores > 100) {
+      throw std::runtime_error("a container needs some memory, and at most 100 percent of compute");
+    }
+    shrinks |= slice.memory < before.slices[index].memory;
   }
   const auto keep = [&](const Record& record) {
     WriteDurably(records_dir_ + "/" + name, EncodeRecord(record), 0644);

@@ -31,13 +31,13 @@ class Store {
   // Leaves nothing if it fails. A container that is there already keeps its files.
   void Add(const Record& record);
 
-  // Gives a container these amounts on each of its cards, in its record and its live grant. Whether
+  // Gives a container these amounts of its cards, in its record and its live grant. Whether
   // the cards have the room is the caller's concern. Repeating the call finishes one that a crash
   // cut short. It never waits: false means that a pause or a parking has the tenant now, and that
   // nothing was changed. It throws, and changes nothing, if the container has no record, has MIG
   // instances, or holds more memory than it is to have.
   [[nodiscard]] bool Resize(const std::string& uid, const std::string& container,
-                            int64_t memory_mib, int64_t compute);
+                            const std::vector<placement::Slice>& slices);
 
   Contents Read();
 
