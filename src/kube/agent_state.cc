@@ -73,4 +73,15 @@ std::string EncodeAgentState(const AgentState& state) {
   return ToJson(Value::Map(std::move(members)));
 }
 
+void ApplyAgentState(const AgentState& state, placement::Inventory& inventory) {
+  for (placement::Card& card : inventory.cards) {
+    const auto amount = [&](const std::map<std::string, int64_t>& by_card) {
+      const auto found = by_card.find(card.uuid);
+      return found == by_card.end() ? 0 : found->second;
+    };
+    card.capacity.memory = std::max<int64_t>(card.capacity.memory - amount(state.unmanaged_mib), 0);
+    card.pinned = amount(state.pinned_mib);
+  }
+}
+
 }  // namespace aliquot::kube

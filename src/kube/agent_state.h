@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "placement/inventory.h"
+
 namespace aliquot::kube {
 
 inline constexpr const char* kAgentKey = "aliquot.io/agent";
@@ -39,5 +41,8 @@ AgentState DecodeAgentState(std::string_view text);
 
 // Equal states give equal text. Empty parts are left out.
 std::string EncodeAgentState(const AgentState& state);
+
+// Takes the unmanaged memory off each card, and tells it what is pinned.
+void ApplyAgentState(const AgentState& state, placement::Inventory& inventory);
 
 }  // namespace aliquot::kube

@@ -2,8 +2,9 @@
 // throws BadInput with the annotation's key, and changes nothing.
 #pragma once
 
+#include "kube/resize.h"
 #include "placement/booking.h"
-#include "placement/config.h"
+#include "placement/request.h"
 
 namespace aliquot::kube {
 
@@ -24,13 +25,13 @@ inline constexpr const char* kBindPhaseKey = "hami.io/bind-phase";
 
 // The owner's wish that the pod may be parked, and "true" where the scheduler has booked it so.
 // Only the second counts for a pod that is bound.
-inline constexpr const char* kSwappableKey = "aliquot.io/swappable";
+using placement::kSwappableKey;
 inline constexpr const char* kBookedSwappableKey = "aliquot.io/booked-swappable";
 
 // Those that only a scheduler may write.
-inline constexpr const char* kAssignmentKeys[] = {kAllocatedKey,    kToAllocateKey,   kInstancesKey,
-                                                  kAssignedNodeKey, kAssignedTimeKey, kBindTimeKey,
-                                                  kBindPhaseKey};
+inline constexpr const char* kAssignmentKeys[] = {
+    kAllocatedKey, kToAllocateKey, kInstancesKey,       kAssignedNodeKey, kAssignedTimeKey,
+    kBindTimeKey,  kBindPhaseKey,  kBookedSwappableKey, kResizeStatusKey};
 
 // Reads the JSON form and the older one of comma-separated records. Under another vendor's `key`
 // a card has no mode, and its custominfo becomes its facts.

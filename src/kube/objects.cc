@@ -186,7 +186,11 @@ std::optional<placement::Booking> DecodeBooking(const placement::Pod& pod,
   } catch (const BadInput&) {  // NOLINT(bugprone-empty-catch)
     // The booking stands, and one that lies nowhere closes its MIG card.
   }
-  return {{pod.uid, pod.name_space, pod.traits, node, std::move(containers), pod.init_done}};
+  placement::Booking booking{pod.uid, pod.name_space,        pod.traits,
+                             node,    std::move(containers), pod.init_done};
+  booking.swappable = placement::Lookup(pod.annotations, kBookedSwappableKey) == "true" &&
+                      !pod.annotations.contains(kInstancesKey);
+  return booking;
 }
 
 placement::Quota DecodeQuota(const Field& object, const placement::Vendor& vendor) {

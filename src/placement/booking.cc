@@ -29,6 +29,25 @@ Charges ChargesOf(const Booking& booking) {
   return peak;
 }
 
+Load Total(const Charges& charges) {
+  Load total;
+  for (const auto& [uuid, load] : charges) total += load;
+  return total;
+}
+
+Sizes LargestSwappable(const Booking& booking) {
+  Sizes largest;
+  if (!booking.swappable) return largest;
+  for (const ContainerSlices& container : booking.containers) {
+    if (container.role == Role::kInit && booking.init_done) continue;
+    for (const Slice& slice : container.slices) {
+      int64_t& most = largest[slice.uuid];
+      most = std::max(most, slice.memory);
+    }
+  }
+  return largest;
+}
+
 Spans SpansOf(const Booking& booking) {
   Spans spans;
   for (const ContainerSlices& container : booking.containers) {

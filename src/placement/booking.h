@@ -40,7 +40,8 @@ struct Booking {
   std::string node;
   std::vector<ContainerSlices> containers;  // One for each of the pod's, in the same order.
   bool init_done = false;
-  std::string kind = {};  // For a Rule that lets only some kinds of pod share a card.
+  std::string kind = {};   // For a Rule that lets only some kinds of pod share a card.
+  bool swappable = false;  // Its containers may be parked. It has no MIG instance.
 };
 
 // By a card's UUID.
@@ -50,6 +51,14 @@ using Charges = std::map<std::string, Load, std::less<>>;
 // add up. Until init is done, each init container counts with the sidecars started before it.
 // Each MIG instance counts once, and for the pod's life, since a pod that restarts needs it again.
 Charges ChargesOf(const Booking& booking);
+
+// The sum over the cards, which is what quotas count.
+Load Total(const Charges& charges);
+
+// By a card's UUID, the most memory that one container can still need. Empty unless it is
+// swappable.
+using Sizes = std::map<std::string, int64_t, std::less<>>;
+Sizes LargestSwappable(const Booking& booking);
 
 // The pod's MIG instances, each once, by their card's UUID.
 using Spans = std::set<std::pair<std::string, Span>>;

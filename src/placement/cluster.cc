@@ -5,12 +5,6 @@
 namespace aliquot::placement {
 namespace {
 
-Load Total(const Charges& charges) {
-  Load total;
-  for (const auto& [uuid, load] : charges) total += load;
-  return total;
-}
-
 void EraseIfEmpty(std::unordered_map<std::string, QuotaBook>& map, const std::string& key) {
   const auto found = map.find(key);
   if (found != map.end() && found->second.empty()) map.erase(found);
@@ -27,8 +21,7 @@ class Cluster::Trial {
     occupied_ = earlier != nullptr ? cluster.FindNode(earlier->node) : nullptr;
     if (occupied_ == nullptr) return;
     vacated_ = *occupied_;
-    vacated_.Refund(ChargesOf(*earlier), SpansOf(*earlier));
-    vacated_.CountKind(ChargesOf(*earlier), earlier->kind, -1);
+    vacated_.Refund(Footprint(*earlier));
   }
 
   const NodeState& Node(const std::string& name) const { return Seen(cluster_.FindNode(name)); }
@@ -79,11 +72,9 @@ void Cluster::RemoveQuota(const std::string& name_space, const std::string& name
 
 void Cluster::Book(Booking booking) {
   Release(booking.uid);
-  const Charges charges = ChargesOf(booking);
-  NodeState& node = nodes_.Enter(booking.node);
-  node.Charge(charges, SpansOf(booking));
-  node.CountKind(charges, booking.kind, 1);
-  namespaces_[booking.name_space].Charge(booking.traits, Total(charges));
+  const Footprint footprint(booking);
+  nodes_.Enter(booking.node).Charge(footprint);
+  namespaces_[booking.name_space].Charge(booking.traits, Total(footprint.charges));
   Booking& kept = bookings_[booking.uid];
   kept = std::move(booking);
 }
@@ -92,11 +83,9 @@ void Cluster::Release(const std::string& uid) {
   const auto found = bookings_.find(uid);
   if (found == bookings_.end()) return;
   const Booking& booking = found->second;
-  const Charges charges = ChargesOf(booking);
-  NodeState& node = nodes_.Enter(booking.node);
-  node.Refund(charges, SpansOf(booking));
-  node.CountKind(charges, booking.kind, -1);
-  namespaces_[booking.name_space].Refund(booking.traits, Total(charges));
+  const Footprint footprint(booking);
+  nodes_.Enter(booking.node).Refund(footprint);
+  namespaces_[booking.name_space].Refund(booking.traits, Total(footprint.charges));
   nodes_.DropIfEmpty(booking.node);
   EraseIfEmpty(namespaces_, booking.name_space);
   bookings_.erase(found);
@@ -152,22 +141,23 @@ const std::string* Cluster::Choose(const Request& request, Names nodes) const {
 
 Verdict Cluster::Commit(const Request& request, const std::string& node) {
   Trial trial(*this, request);
-  Booking booking{request.uid, request.name_space, request.traits, node, {}, false, request.kind};
+  Booking booking = request.BookingOn(node);
   const Verdict verdict = trial.fitter().Assign(trial.Node(node), booking.containers);
   if (verdict.fits()) Book(std::move(booking));
   return verdict;
 }
 
-Allowance Cluster::QuotaLeft(const Request& request) const {
-  const auto found = namespaces_.find(request.name_space);
+Allowance Cluster::QuotaLeft(const std::string& uid, const std::string& name_space,
+                             const PodTraits& traits) const {
+  const auto found = namespaces_.find(name_space);
   if (found == namespaces_.end()) return {};
-  const Booking* earlier = FindBooking(request.uid);
-  if (earlier == nullptr || earlier->name_space != request.name_space) {
-    return found->second.Left(request.traits);
+  const Booking* earlier = FindBooking(uid);
+  if (earlier == nullptr || earlier->name_space != name_space) {
+    return found->second.Left(traits);
   }
   QuotaBook book = found->second;
   book.Refund(earlier->traits, Total(ChargesOf(*earlier)));
-  return book.Left(request.traits);
+  return book.Left(traits);
 }
 
 const Booking* Cluster::FindBooking(const std::string& uid) const {

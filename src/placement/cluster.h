@@ -47,7 +47,11 @@ class Cluster {
   Verdict Commit(const Request& request, const std::string& node);
 
   // What the quotas of the pod's namespace leave it.
-  Allowance QuotaLeft(const Request& request) const;
+  Allowance QuotaLeft(const std::string& uid, const std::string& name_space,
+                      const PodTraits& traits) const;
+  Allowance QuotaLeft(const Request& request) const {
+    return QuotaLeft(request.uid, request.name_space, request.traits);
+  }
 
   // Null if unknown. The result is valid until the next change.
   const Booking* FindBooking(const std::string& uid) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "placement/policy.h"
+#include "placement/swapping.h"
 
 namespace aliquot::placement {
 
@@ -25,6 +26,7 @@ struct Config {
   NodePolicy node_policy = NodePolicy::kBinpack;
   std::string card_policy = "spread";
   std::vector<std::string> scheduler_names = {"aliquot-scheduler", "hami-scheduler"};
+  SwapFactor swap_factor;
 };
 
 }  // namespace aliquot::placement

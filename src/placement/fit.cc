@@ -10,6 +10,10 @@ std::optional<Reason> TestKind(const Room& card, bool accepted) {
   return std::nullopt;
 }
 
+bool Parks(const NodeState& node, size_t card) {
+  return node.rooms()[card].mode == Mode::kShared && node.parks();
+}
+
 }  // namespace
 
 Fitter::Fitter(const Request& request, const Allowance& allowance)
@@ -79,6 +83,9 @@ Verdict Fitter::Run(const NodeState& node, bool assign) {
     order_.push_back(card);
     has_mig_ |= node.rooms()[card].mode == Mode::kMig;
     shares_[card].unsuitable = TestKind(node.rooms()[card], accepted);
+    if (request_.swappable && !shares_[card].unsuitable && !Parks(node, card)) {
+      shares_[card].unsuitable = Reason::kCardNotSwappable;
+    }
   }
   for (const size_t container : steps_) {
     Verdict verdict = request_.rule != nullptr
@@ -229,7 +236,11 @@ std::optional<Reason> Fitter::TestRoom(size_t card, const Ask& ask, const Load& 
   if (limited_ && !allowance_.Covers(charged_ + picked + Cost(card, ask))) {
     return Reason::kResourceQuotaNotFit;
   }
-  if (wanted.memory > capacity.memory - used.memory) return Reason::kCardInsufficientMemory;
+  if (request_.swappable || tested.has_swappable) {
+    if (const std::optional<Reason> reason = TestMemory(card, wanted.memory)) return reason;
+  } else if (wanted.memory > capacity.memory - used.memory) {
+    return Reason::kCardInsufficientMemory;
+  }
   if (wanted.cores > std::max<int64_t>(capacity.cores - used.cores, 0))
     return Reason::kCardInsufficientCore;
   if (wanted.cores == 100 && capacity.cores == 100 && used.slots > 0) {
@@ -239,6 +250,13 @@ std::optional<Reason> Fitter::TestRoom(size_t card, const Ask& ask, const Load& 
     return Reason::kCardComputeUnitsExhausted;
   }
   return std::nullopt;
+}
+
+std::optional<Reason> Fitter::TestMemory(size_t card, int64_t wanted) const {
+  const MemoryBook book = node_->Memory(card);
+  const int64_t more = shares_[card].now.memory + wanted;
+  return request_.swappable ? book.TestSwappable(more, wanted, request_.swap_factor)
+                            : book.TestFixed(more, request_.swap_factor);
 }
 
 Load Fitter::Cost(size_t card, const Ask& ask) const {

@@ -62,6 +62,7 @@ class Fitter {
   void PickByLinks(const Ask& ask, bool held_only, std::vector<size_t>& picks);
   bool AcceptsKind(const Card& card);
   std::optional<Reason> TestRoom(size_t card, const Ask& ask, const Load& picked) const;
+  std::optional<Reason> TestMemory(size_t card, int64_t wanted) const;
   Load Cost(size_t card, const Ask& ask) const;
   Load Wanted(size_t card, const Ask& ask) const { return ask.On(node_->rooms()[card].capacity); }
 

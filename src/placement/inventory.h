@@ -82,6 +82,8 @@ struct Card {
   std::string type;
   std::vector<Profile> profiles = {};                          // With Mode::kMig, or for a Rule.
   std::map<std::string, std::string, std::less<>> facts = {};  // What else a Rule needs to know.
+  bool parks = true;   // An agent is there to park its swappable tenants.
+  int64_t pinned = 0;  // MiB of theirs that cannot be parked now.
 
   bool operator==(const Card&) const = default;
 };

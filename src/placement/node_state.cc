@@ -28,6 +28,7 @@ void NodeState::SetInventory(Inventory inventory) {
     const Card& first = cards_.front();
     return card.vendor == first.vendor && card.type == first.type && card.mode == first.mode;
   });
+  parks_ = std::ranges::all_of(cards_, &Card::parks);
   vendor_ = cards_.empty() ? "" : cards_.front().vendor;
   links_.clear();
   if (!inventory.links.empty()) {
@@ -55,9 +56,29 @@ Segments NodeState::Taken(size_t card) const {
   return rooms_[card].booked.slots > instances ? ~Segments{0} : taken;
 }
 
-void NodeState::CountKind(const Charges& charges, const std::string& kind, int change) {
+MemoryBook NodeState::Memory(size_t card) const {
+  const Room& room = rooms_[card];
+  return room.has_swappable ? memory_[card] : MemoryBook{room.capacity.memory, room.booked.memory};
+}
+
+void NodeState::CountSwappable(const Footprint& pod, bool add) {
+  for (const auto& [uuid, largest] : pod.largest_swappable) {
+    Swappables& held = swappables_[uuid];
+    if (add) {
+      held.memory += pod.charges.at(uuid).memory;
+      held.largest.insert(largest);
+    } else {
+      held.memory -= pod.charges.at(uuid).memory;
+      held.largest.extract(largest);
+    }
+    if (held.largest.empty()) swappables_.erase(uuid);
+  }
+}
+
+void NodeState::CountKind(const Footprint& pod, int change) {
+  const std::string& kind = pod.kind;
   if (kind.empty()) return;
-  for (const auto& [uuid, load] : charges) {
+  for (const auto& [uuid, load] : pod.charges) {
     Kinds& kinds = kinds_[uuid];
     const int64_t pods = kinds[kind] += change;
     if (pods == 0) kinds.erase(kind);
@@ -71,8 +92,10 @@ const NodeState::Kinds& NodeState::KindsOn(size_t card) const {
   return found == kinds_.end() ? kNone : found->second;
 }
 
-void NodeState::Apply(const Charges& charges, const Spans& spans, bool add) {
-  for (const auto& [uuid, span] : spans) {
+void NodeState::Apply(const Footprint& pod, bool add) {
+  CountKind(pod, add ? 1 : -1);
+  CountSwappable(pod, add);
+  for (const auto& [uuid, span] : pod.spans) {
     std::multiset<Span>& held = spans_[uuid];
     if (add) {
       held.insert(span);
@@ -81,7 +104,7 @@ void NodeState::Apply(const Charges& charges, const Spans& spans, bool add) {
     }
     if (held.empty()) spans_.erase(uuid);
   }
-  for (const auto& [uuid, load] : charges) {
+  for (const auto& [uuid, load] : pod.charges) {
     const Load total = charges_[uuid] += add ? load : Load{} - load;
     if (total == Load{}) charges_.erase(uuid);
   }
@@ -101,6 +124,17 @@ void NodeState::Refresh() {
     capacity += card.capacity;
   }
   fullness_ = Fullness(booked, capacity);
+
+  memory_.resize(swappables_.empty() ? 0 : cards_.size());
+  for (size_t card = 0; card < memory_.size(); ++card) {
+    const auto found = swappables_.find(cards_[card].uuid);
+    if (found == swappables_.end()) continue;
+    const Swappables& held = found->second;
+    Room& room = rooms_[card];
+    room.has_swappable = true;
+    memory_[card] = {room.capacity.memory, room.booked.memory - held.memory, held.memory,
+                     *held.largest.rbegin(), cards_[card].pinned};
+  }
 }
 
 }  // namespace aliquot::placement

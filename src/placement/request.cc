@@ -37,6 +37,13 @@ Ask ReadAsk(const Container& container, const Vendor& vendor, bool through_webho
   return ask;
 }
 
+bool IsSwappable(const Pod& pod) {
+  // No other spelling, so that all who read the pod agree.
+  const std::string_view text = Lookup(pod.annotations, kSwappableKey);
+  if (text.empty() || text == "false" || text == "true") return text == "true";
+  throw Refusal(kSwappableKey, Quoted(text) + R"( must be "true" or "false")");
+}
+
 void ReadAnnotations(const Pod& pod, const Config& config, Request& request) {
   const auto of_vendor = [&](const char* name) {
     return Trim(Lookup(pod.annotations, config.vendor.annotation_prefix + name));
@@ -46,6 +53,8 @@ void ReadAnnotations(const Pod& pod, const Config& config, Request& request) {
                     .uuids = CommaList(of_vendor("use-gpuuuid")),
                     .banned_uuids = CommaList(of_vendor("nouse-gpuuuid")),
                     .modes = std::string(of_vendor("vgpu-mode"))};
+  request.swappable = IsSwappable(pod);
+  request.swap_factor = config.swap_factor;
   ReadPolicies(pod, config, ParseBoolean(of_vendor("numa-bind")).value_or(false), request);
 }
 

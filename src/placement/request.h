@@ -1,12 +1,15 @@
 // What a pod asks for, once its quantities are read and the defaults applied (docs/plan.md).
 #pragma once
 
+#include "placement/booking.h"
 #include "placement/config.h"
-#include "placement/pod.h"
 
 namespace aliquot::placement {
 
 class Rule;
+
+// The annotation by which an owner lets a pod be parked.
+inline constexpr const char* kSwappableKey = "aliquot.io/swappable";
 
 // One container's part. The amounts apply to each of its cards.
 struct Ask {
@@ -38,9 +41,16 @@ struct Request {
   Weights weights;
   const Rule* rule = nullptr;  // Null for the cards that our own agent serves.
   std::string kind;            // Becomes the booking's.
+  bool swappable = false;      // So does this.
+  SwapFactor swap_factor;
 
   bool WantsCards() const {
     return std::ranges::any_of(containers, [](const Ask& ask) { return ask.cards > 0; });
+  }
+
+  // Still without its slices.
+  Booking BookingOn(const std::string& node) const {
+    return {uid, name_space, traits, node, {}, /*init_done=*/false, kind, swappable};
   }
 };
 

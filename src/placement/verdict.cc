@@ -21,7 +21,11 @@ const char* ToString(Reason reason) {
                                                         "ModeNotFit",
                                                         "CardNotFoundCustomFilterRule",
                                                         "CardAppClassMismatch",
-                                                        "CardQosPolicyMismatch"};
+                                                        "CardQosPolicyMismatch",
+                                                        "CardNotSwappable",
+                                                        "CardMemoryKeptForSwappable",
+                                                        "CardSwapFactorExceeded",
+                                                        "CardMemoryPinned"};
   return kNames[static_cast<size_t>(reason)];
 }
 

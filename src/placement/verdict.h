@@ -28,9 +28,15 @@ enum class Reason : uint8_t {
   kCardNotFoundCustomFilterRule,
   kCardAppClassMismatch,
   kCardQosPolicyMismatch,
+
+  // Only swappable pods bring these about. The last three stand for kCardInsufficientMemory.
+  kCardNotSwappable,
+  kCardMemoryKeptForSwappable,
+  kCardSwapFactorExceeded,
+  kCardMemoryPinned,
 };
 
-inline constexpr size_t kReasons = static_cast<size_t>(Reason::kCardQosPolicyMismatch) + 1;
+inline constexpr size_t kReasons = static_cast<size_t>(Reason::kCardMemoryPinned) + 1;
 
 const char* ToString(Reason reason);
 

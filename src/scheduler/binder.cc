@@ -37,6 +37,7 @@ std::vector<kube::Member> Annotations(const BindOrder& order, const Books::Decis
   if (std::string instances = kube::EncodeInstances(decision.containers); !instances.empty()) {
     annotations.push_back({kube::kInstancesKey, Value::String(std::move(instances))});
   }
+  if (decision.swappable) annotations.push_back({kube::kBookedSwappableKey, Value::String("true")});
   return annotations;
 }
 

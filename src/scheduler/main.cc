@@ -18,6 +18,7 @@ constexpr int kBadUsage = 2;
 struct Words {
   std::string device_config;
   std::string node_policy = "binpack";
+  std::string swap_factor = "3";
   std::string node_selector;
   std::string claim_selector;
   std::vector<std::string> vendors;
@@ -86,6 +87,8 @@ void AddPlacement(CLI::App& app, Options& options, Words& words) {
                    ? ""
                    : "must be binpack, spread, numa, mutex, topology-aware, or a comma list";
       });
+  Add(app, "--swap-factor", "N", words.swap_factor,
+      "How many times over swappable pods may book the memory that the others leave");
   Add(app, "--node-label-selector", "K=V,...", words.node_selector, "Use only these nodes");
   app.add_flag("--require-agent", options.nodes.require_agent,
                "Pass over nodes whose cards another device plugin registered");
@@ -156,6 +159,12 @@ void Settle(Words words, Options& options) {
                    ParseDuration("--node-lock-retry-timeout", words.lock_retry_timeout)};
   admission.placement.node_policy =
       placement::ParseNodePolicy(words.node_policy).value_or(placement::NodePolicy::kBinpack);
+  const auto factor = placement::ParseSwapFactor(words.swap_factor);
+  if (!factor) {
+    throw std::runtime_error("--swap-factor: " + placement::Quoted(words.swap_factor) +
+                             " must be " + placement::kSwapFactorRule);
+  }
+  admission.placement.swap_factor = *factor;
   admission.claim_node_selector = ParseLabels("--claim-node-selector", words.claim_selector);
   options.nodes.selector = ParseLabels("--node-label-selector", words.node_selector);
 

@@ -24,6 +24,10 @@ constexpr size_t kLongestLabelValue = 63;
 Scribe::Scribe(api::Client& client, api::EventOptions options)
     : client_(client), events_(client, std::move(options)) {}
 
+void Scribe::Tell(const PodId& pod, const std::string& reason, const std::string& message) {
+  events_.Record({"Pod", pod.name_space, pod.name, pod.uid, /*warning=*/false, reason, message});
+}
+
 void Scribe::Warn(const PodId& pod, const std::string& reason, const std::string& message) {
   events_.Record({"Pod", pod.name_space, pod.name, pod.uid, /*warning=*/true, reason, message});
 }

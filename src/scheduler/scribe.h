@@ -20,6 +20,7 @@ class Scribe {
   // `client` must outlive it.
   Scribe(kube::api::Client& client, kube::api::EventOptions options);
 
+  void Tell(const PodId& pod, const std::string& reason, const std::string& message);
   void Warn(const PodId& pod, const std::string& reason, const std::string& message);
   void WarnOfNode(const std::string& name, const std::string& uid, const std::string& problem);
 

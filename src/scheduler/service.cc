@@ -6,6 +6,7 @@
 #include "scheduler/extender.h"
 #include "scheduler/log.h"
 #include "scheduler/report/routes.h"
+#include "scheduler/resizer.h"
 #include "scheduler/tls/files.h"
 
 namespace aliquot::scheduler {
@@ -39,6 +40,7 @@ class Service {
   Informer informer_;
   Leadership leadership_;
   Caretaker caretaker_;
+  Resizer resizer_;
   Extender extender_;
   Binder binder_;
   std::jthread scribing_;
@@ -58,6 +60,7 @@ Service::Service(Options options, const api::Config& config)
       informer_(state_, client_, scribe_, options_.admission.placement, options_.admission.vendors),
       leadership_(client_, informer_, options_.election),
       caretaker_(state_, client_, leadership_, options_.admission.placement),
+      resizer_(state_, client_, leadership_, scribe_, options_.admission.placement.swap_factor),
       extender_(state_, options_.admission, ExtenderHooks()),
       binder_(state_, client_, leadership_, scribe_, options_.admission, options_.locks),
       scribing_([this](const std::stop_token& stop) {

@@ -15,7 +15,7 @@ GUARDED = "only the GPU scheduler may"
 
 def assignment_keys():
     """Read from the code, so that a new one cannot be left unguarded."""
-    header = (ROOT / "src/kube/annotations.h").read_text()
+    header = "".join(path.read_text() for path in (ROOT / "src/kube").glob("*.h"))
     values = dict(re.findall(r'(k\w+) = "(.*?)"', header))
     listed = re.search(r"kAssignmentKeys\[\] = {(.*?)}", header, re.DOTALL)[1]
     return [values[name] for name in re.findall(r"\w+", listed)]

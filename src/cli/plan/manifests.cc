@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/error.h"
+#include "kube/agent_state.h"
 #include "kube/annotations.h"
 
 namespace aliquot::cli::plan {
@@ -142,6 +143,13 @@ void Manifests::AddObject(const Source& source, const Field& object,
 std::vector<std::string> Manifests::AddNode(const Field& object) {
   kube::Node node = kube::DecodeNode(object, vendor_);
   std::vector<std::string> warnings = node.problems;
+  if (const Field agent = object["metadata"]["annotations"][kube::kAgentKey]; agent.present()) {
+    try {
+      ApplyAgentState(kube::DecodeAgentState(agent.Text()), node.inventory);
+    } catch (const kube::BadInput& error) {
+      warnings.emplace_back(error.what());
+    }
+  }
   stocks_[vendor_.word].nodes[node.traits.name] = std::exchange(node.inventory, {});
   for (const auto& other : others_.protocols()) {
     vendors::Presence presence = other->ReadNode(object);

@@ -16,6 +16,7 @@ struct Options {
   const Command::Value& name_space;
   const Command::Value& node_policy;
   const Command::Value& card_policy;
+  const Command::Value& swap_factor;
   const Command::Value& scheduler_name;
   const Command::Value& device_config;
   const Command::Value& vendors;
@@ -95,6 +96,11 @@ placement::Config ReadConfig(const Options& options, vendors::Catalog& others) {
     }
     config.card_policy = *text;
   }
+  if (const auto& text = options.swap_factor) {
+    const auto factor = placement::ParseSwapFactor(*text);
+    if (!factor) Refuse("--swap-factor", *text, placement::kSwapFactorRule);
+    config.swap_factor = *factor;
+  }
   if (options.scheduler_name) config.scheduler_names.push_back(*options.scheduler_name);
   return config;
 }
@@ -127,6 +133,8 @@ void AddPlan(CommandLine& line) {
       command.Option("--node-scheduler-policy", "POLICY", "binpack (default) or spread"),
       command.Option("--gpu-scheduler-policy", "LIST",
                      "spread (default), binpack, numa, mutex, topology-aware"),
+      command.Option("--swap-factor", "N",
+                     "How many times over swappable pods may book memory (3)"),
       command.Option("--scheduler-name", "NAME", "Also place pods that name this scheduler"),
       command.Option("--device-config-file", "FILE", "HAMi's device-config.yaml, or its ConfigMap"),
       command.Option("--vendors", "LIST",

@@ -15,6 +15,7 @@ using placement::Load;
 struct Holder {
   const PlannedPod* pod;
   Load load;
+  bool swappable;
 };
 
 // By node, then by card.
@@ -37,14 +38,15 @@ std::string Bar(int64_t kept, int64_t booked, int64_t capacity) {
 
 std::string HolderLines(const std::vector<Holder>& holders) {
   std::string text;
-  for (const auto& [pod, load] : holders) {
-    text += fmt::format("    {} {:>7} MiB {:>4}%  {}\n", pod->kept ? '#' : '+', load.memory,
-                        load.cores, Printable(pod->Id()));
+  for (const auto& [pod, load, swappable] : holders) {
+    text += fmt::format("    {} {:>7} MiB {:>4}%  {}{}\n", pod->kept ? '#' : '+', load.memory,
+                        load.cores, Printable(pod->Id()), swappable ? "  swappable" : "");
   }
   return text;
 }
 
-std::string CardLines(const placement::Card& card, const std::vector<Holder>& holders) {
+std::string CardLines(const placement::Card& card, const placement::MemoryBook& memory,
+                      const std::vector<Holder>& holders) {
   Load kept;
   Load booked;
   for (const Holder& holder : holders) {
@@ -56,7 +58,9 @@ std::string CardLines(const placement::Card& card, const std::vector<Holder>& ho
   if (!card.healthy) notes += "  unhealthy";
   if (card.cordoned) notes += "  cordoned";
   if (card.mode == placement::Mode::kMig) notes += "  MIG";
-  if (Max(booked, capacity) != capacity) notes += "  overbooked";
+  if (memory.swappable > 0) notes += fmt::format("  {} MiB swappable", memory.swappable);
+  const Load at_once{booked.slots, memory.fixed + memory.largest, booked.cores};
+  if (Max(at_once, capacity) != capacity) notes += "  overbooked";
   return fmt::format("  {}  {}{}\n    memory [{}] {}/{} MiB  compute [{}] {}/{}%  slots {}/{}\n{}",
                      Printable(card.uuid), Printable(card.type), notes,
                      Bar(kept.memory, booked.memory, capacity.memory), booked.memory,
@@ -70,8 +74,9 @@ std::string NodeLines(const std::string& name, const kube::Node* node, const Pla
   for (const auto& [word, cluster] : plan.clusters) {
     const placement::NodeState* state = cluster.FindNode(name);
     if (state == nullptr) continue;
-    for (const placement::Card& card : state->cards()) {
-      text += CardLines(card, holders[card.uuid]);
+    for (size_t position = 0; position < state->cards().size(); ++position) {
+      const placement::Card& card = state->cards()[position];
+      text += CardLines(card, state->Memory(position), holders[card.uuid]);
       holders.erase(card.uuid);
     }
   }
@@ -94,6 +99,7 @@ Value Containers(const PlannedPod& planned,
         std::vector<kube::Member> card = {{"uuid", Value::String(slice.uuid)},
                                           {"memoryMiB", Value::Number(slice.memory)},
                                           {"compute", Value::Number(slice.cores)}};
+        if (booking->swappable) card.push_back({"swappable", Value::Boolean(true)});
         if (slice.instance) {
           card.push_back({"migProfile", Value::String(slice.instance->profile)});
           card.push_back({"migStart", Value::Number(slice.instance->span.start)});
@@ -121,7 +127,7 @@ std::string ToText(const Plan& plan, const Manifests& manifests) {
       ++(pod.kept ? kept : placed);
       for (const placement::Booking* booking : bookings) {
         for (const auto& [uuid, load] : ChargesOf(*booking)) {
-          holders[pod.node][uuid].push_back({&pod, load});
+          holders[pod.node][uuid].push_back({&pod, load, booking->swappable});
         }
       }
     } else if (pod.wants_cards) {

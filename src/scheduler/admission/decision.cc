@@ -85,13 +85,14 @@ void AddDefaults(const placement::Container& container, const Written& written,
 }
 
 void SetVariables(const placement::Container& container, const Written& written,
-                  const placement::Ask& ask, const Options& options, Decision& decision) {
+                  const placement::Ask& ask, bool may_loosen, const Options& options,
+                  Decision& decision) {
   Patch::Variables variables;
   if (Names(container, options.placement.vendor.priority_resource)) {
     variables[kPriorityVariable] = std::to_string(ask.priority);
   }
   if (!options.core_policy.empty()) variables[kPolicyVariable] = options.core_policy;
-  if (!options.allow_disable_control) {
+  if (!may_loosen) {
     // What envFrom holds is not known here and can change, but env wins over it.
     if (!written.field["envFrom"].Items().empty()) variables[kGrantVariable] = "";
     for (const kube::Field& variable : written.field["env"].Items()) {
@@ -111,6 +112,10 @@ void Adopt(Subject subject, const Options& options, Decision& decision) {
   const placement::Pod& pod = subject.pod;
   const placement::Vendor& vendor = options.placement.vendor;
   if (const vendors::Protocol* other = options.vendors.Of(pod, vendor)) {
+    if (placement::Lookup(pod.annotations, kube::kSwappableKey) == "true") {
+      decision.warnings.push_back(std::string(kube::kSwappableKey) +
+                                  ": has no effect on the cards of " + other->entry().word);
+    }
     return AdoptForOther(subject, *other, options, decision.patch);
   }
   const placement::Request request = placement::ReadRequest(pod, options.placement);
@@ -123,7 +128,8 @@ void Adopt(Subject subject, const Options& options, Decision& decision) {
     const placement::Ask& ask = request.containers[i];
     if (ask.cards == 0) continue;
     AddDefaults(pod.containers[i], subject.containers[i], ask, vendor, decision.patch);
-    SetVariables(pod.containers[i], subject.containers[i], ask, options, decision);
+    SetVariables(pod.containers[i], subject.containers[i], ask, MayLoosen(request, options),
+                 options, decision);
   }
   if (!options.scheduler_name.empty()) {
     decision.patch.SetSpec(subject, "schedulerName", options.scheduler_name);

@@ -14,8 +14,12 @@ using placement::Refusal;
 // None where the value is only known on the node: it comes from elsewhere, or names a variable.
 using Setting = std::optional<std::string>;
 
-constexpr const char* kNeedsPermission =
-    "; only an administrator can allow that, with --allow-disable-control";
+// Where the administrator has allowed it, only a swappable pod is still checked.
+const char* WhyNot(const Options& options) {
+  return options.allow_disable_control
+             ? "; a pod with aliquot.io/swappable must keep its limits"
+             : "; only an administrator can allow that, with --allow-disable-control";
+}
 
 Setting SettingOf(const kube::Field& variable) {
   std::string value = variable["value"].Text();
@@ -76,7 +80,7 @@ void CheckVariables(const Written& container, const Ask& ask, const Options& opt
     const std::string effect = Loosening(name, value, ask, options);
     if (effect.empty()) continue;
     std::string problem = value ? Quoted(*value) : "a value that is not written out";
-    problem.append(" could ").append(effect).append(kNeedsPermission);
+    problem.append(" could ").append(effect).append(WhyNot(options));
     throw Refusal(container.Where("env " + name), problem);
   }
 }
@@ -107,7 +111,7 @@ void CheckMounts(const Written& container, const Ask& ask, const Options& option
       if (!path.starts_with(Canonical(kept))) continue;
       throw Refusal(container.Where(part), Quoted(field.Text()) + " would change " + kept +
                                                ", which sets its cards and limits" +
-                                               kNeedsPermission);
+                                               WhyNot(options));
     }
   };
   for (const kube::Field& mount : container.field["volumeMounts"].Items()) {
@@ -123,7 +127,7 @@ void CheckMounts(const Written& container, const Ask& ask, const Options& option
 
 void CheckLimitsHold(const Subject& subject, const placement::Request& request,
                      const Options& options) {
-  if (options.allow_disable_control) return;
+  if (MayLoosen(request, options)) return;
   for (size_t i = 0; i < subject.containers.size(); ++i) {
     const Ask& ask = request.containers[i];
     if (ask.cards > 0) CheckVariables(subject.containers[i], ask, options);
@@ -132,7 +136,9 @@ void CheckLimitsHold(const Subject& subject, const placement::Request& request,
 }
 
 void CheckConfinement(const kube::Field& object, const Options& options) {
-  if (options.allow_disable_control) return;
+  const bool swappable =
+      object["metadata"]["annotations"][placement::kSwappableKey].Text() == "true";
+  if (options.allow_disable_control && !swappable) return;
   const Subject subject(object);
   const placement::Request request = placement::ReadRequest(subject.pod, options.placement);
   if (!request.WantsCards()) return;
@@ -147,7 +153,7 @@ void CheckConfinement(const kube::Field& object, const Options& options) {
     for (const kube::Field& variable : subject.containers[i].field["env"].Items()) {
       if (variable["name"].Text() != kVisibleDevices) continue;
       throw Refusal(subject.containers[i].Where(std::string("env ") + kVisibleDevices),
-                    std::string("would replace the cards it is given") + kNeedsPermission);
+                    std::string("would replace the cards it is given") + WhyNot(options));
     }
   }
 }

@@ -10,6 +10,11 @@ inline constexpr const char* kGrantVariable = "ALIQUOT_GRANT";
 inline constexpr const char* kPolicyVariable = "GPU_CORE_UTILIZATION_POLICY";
 inline constexpr const char* kPriorityVariable = "CUDA_TASK_PRIORITY";
 
+// A tenant that runs without its limits cannot be parked, or kept to its turn on the card.
+inline bool MayLoosen(const placement::Request& request, const Options& options) {
+  return options.allow_disable_control && !request.swappable;
+}
+
 // Throws a placement::Refusal for each way but kVisibleDevices, which the webhook removes.
 void CheckLimitsHold(const Subject& subject, const placement::Request& request,
                      const Options& options);

@@ -79,6 +79,32 @@ void CheckFilter(const placement::Request& request, const std::string& prefix) {
   }
 }
 
+void CheckSwappable(const placement::Pod& pod, const placement::Request& request,
+                    const placement::Vendor& vendor, std::vector<std::string>& warnings) {
+  const std::string& modes = request.filter.modes;
+  if (!modes.empty() && modes.find(ToString(placement::Mode::kShared)) == std::string::npos) {
+    throw Refusal(placement::kSwappableKey, "only tenants of hami-core cards can be parked, and " +
+                                                vendor.annotation_prefix +
+                                                "vgpu-mode rules those out");
+  }
+  for (size_t i = 0; i < pod.containers.size(); ++i) {
+    const placement::Container& container = pod.containers[i];
+    const placement::Ask& ask = request.containers[i];
+    const auto limit = placement::ParseQuantity(placement::Lookup(container.limits, "memory"));
+    if (ask.cards == 0 || !limit || limit->value <= 0) continue;
+    const int64_t limit_mib = limit->value >> 20U;
+    const std::string where = "limits.memory in container " + container.name + ": ";
+    if (ask.memory == 0) {
+      warnings.push_back(where +
+                         "it is parked only while its card memory fits under this limit too");
+    } else if (limit_mib < ask.cards * ask.memory) {
+      warnings.push_back(where + to_string(limit_mib) + " MiB cannot hold its " +
+                         to_string(ask.cards * ask.memory) +
+                         " MiB of card memory, so it may not be parked");
+    }
+  }
+}
+
 // A percentage counts as nothing, since the card is not chosen yet.
 placement::Load LeastTotal(const placement::Request& request) {
   placement::Booking booking;
@@ -106,6 +132,7 @@ std::vector<std::string> CheckSense(const placement::Pod& pod, const placement::
   }
   if (!wants_cards) return warnings;
   CheckFilter(request, vendor.annotation_prefix);
+  if (request.swappable) CheckSwappable(pod, request, vendor, warnings);
   CheckUnbound(pod);
   return warnings;
 }

@@ -12,6 +12,7 @@
 // Not thread-safe.
 #pragma once
 
+#include "scheduler/core/resizing.h"
 #include "scheduler/core/waiting_list.h"
 
 namespace aliquot::scheduler {
@@ -31,6 +32,9 @@ inline constexpr std::chrono::seconds kCheckInterval{5};
 
 // How long a pod is remembered that the watch has never shown, and so will never take away.
 inline constexpr std::chrono::seconds kStrayTime{60};
+
+// A step of a resize is written again if the watch has not shown it by then.
+inline constexpr std::chrono::seconds kResizeRetryTime{2};
 
 enum class BindOutcome : uint8_t {
   kDone,
@@ -57,6 +61,7 @@ class Books {
     bool has_agent = false;
     Tally tally = {};
     std::shared_ptr<const Applicant> applicant = {};
+    bool swappable = false;
   };
 
   // A pod to be read from the API server.
@@ -101,6 +106,10 @@ class Books {
   std::vector<Check> TakeChecks(Time now, size_t most);
   void Checked(const Check& check, const PodView* found);
 
+  // The next write that some pod's resize needs. What it adds is booked from now on.
+  std::optional<ResizeStep> TakeResizeStep(placement::SwapFactor factor, Time now);
+  void ResizeNotWritten(const ResizeStep& step);  // For certain, and the pod has not changed.
+
   // Ends the holds and forgets the strays whose time is up.
   void Expire(Time now);
 
@@ -133,6 +142,14 @@ class Books {
     bool turned_away = false;  // Filter has refused it other nodes for this claim's sake.
   };
 
+  struct Resize {
+    PodView pod;
+    std::optional<ResizeStep> sent = {};
+    bool repeated = false;  // An earlier attempt may have landed.
+    Time due = {};
+  };
+
+  void NoteResize(const PodView& view);
   Pod& Adopt(const std::shared_ptr<const Applicant>& applicant, Time now);
   Judgement Judge(const Pod& pod, Names nodes) const;
   void Hold(Pod& pod, const std::string& node, Time now);
@@ -153,10 +170,11 @@ class Books {
   Roster roster_;
   WaitingList waiting_;
 
-  std::unordered_map<std::string, Pod> pods_;  // By UID, as are the next three.
+  std::unordered_map<std::string, Pod> pods_;  // By UID, as are the next four.
   std::map<std::string, Time> holds_;          // Since when.
   std::map<std::string, Claim> claims_;
   std::map<std::string, Time> strays_;  // When each was last asked about.
+  std::map<std::string, Resize> resizes_;
   Ticket tickets_ = 0;
   int distrust_ = 0;  // How many more guesses must be right before filter stops waiting.
 };
@@ -167,10 +185,10 @@ void Books::Rebook(const std::string& uid, const Change& change) {
   if (before == nullptr) return static_cast<void>(change());
   const std::string node = before->node;
   const std::string name_space = before->name_space;
-  const placement::Charges charges = ChargesOf(*before);
+  const placement::Footprint footprint(*before);
   change();
   const placement::Booking* after = cluster_.FindBooking(uid);
-  if (after != nullptr && after->node == node && ChargesOf(*after) == charges) return;
+  if (after != nullptr && after->node == node && placement::Footprint(*after) == footprint) return;
   if (roster_.Find(node) != nullptr) waiting_.NoteRoomOn(node);
   waiting_.NoteQuotaIn(name_space);
 }

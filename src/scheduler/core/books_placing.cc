@@ -179,7 +179,8 @@ Books::Decision Books::BeginBind(const std::string& uid, const std::string& node
           .containers = cluster_.FindBooking(uid)->containers,
           .has_agent = entry != nullptr && entry->view.agent,
           .tally = pod.tally,
-          .applicant = pod.applicant};
+          .applicant = pod.applicant,
+          .swappable = cluster_.FindBooking(uid)->swappable};
 }
 
 void Books::EndBind(const std::string& uid, Ticket ticket, BindOutcome outcome, Time now) {

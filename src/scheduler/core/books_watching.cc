@@ -48,6 +48,7 @@ void Books::ForgetQuota(const std::string& name_space, const std::string& name) 
 std::vector<std::string> Books::SeePod(const PodView& view) {
   if (view.ended) return ForgetPod(view.id);
   const std::string& uid = view.id.uid;
+  NoteResize(view);
   if (!view.booking && !view.wants_cards && !pods_.contains(uid)) {
     return Reopen(roster_.SetPod(view.id, view.health));
   }
@@ -75,6 +76,7 @@ std::vector<std::string> Books::SeePod(const PodView& view) {
 }
 
 std::vector<std::string> Books::ForgetPod(const PodId& id) {
+  resizes_.erase(id.uid);
   Erase(id.uid);
   return Reopen(roster_.SetPod(id, std::nullopt));
 }

@@ -4,12 +4,8 @@ namespace aliquot::scheduler {
 
 placement::Inventory Offer(const NodeView& node) {
   placement::Inventory inventory = node.inventory;
-  if (!node.agent) return inventory;
-  for (placement::Card& card : inventory.cards) {
-    const auto held = node.agent->unmanaged_mib.find(card.uuid);
-    if (held == node.agent->unmanaged_mib.end()) continue;
-    card.capacity.memory = std::max<int64_t>(card.capacity.memory - held->second, 0);
-  }
+  if (node.agent) ApplyAgentState(*node.agent, inventory);
+  for (placement::Card& card : inventory.cards) card.parks = node.agent.has_value();
   return inventory;
 }
 

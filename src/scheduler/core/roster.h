@@ -12,7 +12,7 @@ struct NodeRules {
   placement::StringMap selector = {};
 };
 
-// The node's cards, each without the memory that processes outside any grant hold.
+// The node's cards as its agent, or the lack of one, leaves them to new pods.
 placement::Inventory Offer(const NodeView& node);
 
 // Nodes and their agents' pods may come in any order.

@@ -54,6 +54,25 @@ void ReadBooking(placement::Pod pod, const placement::Vendor& vendor,
   view.has_node_label = pod.labels.contains(kube::kAssignedNodeKey);
 }
 
+std::shared_ptr<const OpenResize> ReadResize(const Field& metadata) {
+  const Field request = metadata["annotations"][kube::kResizeKey];
+  const Field told = metadata["annotations"][kube::kResizeStatusKey];
+  std::optional<kube::ResizeStatus> status;
+  try {
+    if (told.present()) status = kube::DecodeResizeStatus(told.Text());
+  } catch (const kube::BadInput&) {
+    return nullptr;  // A later release wrote it, and may be in the middle of a resize.
+  }
+  if (!status || status->state != kube::ResizeStatus::State::kBooked) {
+    if (!request.present() || (status && status->id == kube::ResizeIdOf(request.Text()))) {
+      return nullptr;
+    }
+    status.reset();
+  }
+  return std::make_shared<const OpenResize>(
+      OpenResize{metadata["resourceVersion"].Text(), std::move(status), request.Text()});
+}
+
 }  // namespace
 
 NodeView ObserveNode(const Field& object, const placement::Vendor& vendor) {
@@ -73,6 +92,11 @@ NodeView ObserveNode(const Field& object, const placement::Vendor& vendor) {
     } catch (const kube::BadInput& error) {
       view.unreadable = view.problems.emplace_back(error.what());
     }
+  }
+  try {
+    view.resizes = kube::DecodeResizeAnswers(annotations[kube::kResizeAnswersKey].Text());
+  } catch (const kube::BadInput& error) {
+    view.problems.emplace_back(error.what());
   }
   return view;
 }
@@ -99,6 +123,7 @@ PodView ObservePod(const Field& object, const placement::Config& config,
                ReadHealth(object)};
   const char* key = other != nullptr ? other->entry().lists.allocated.c_str() : kube::kAllocatedKey;
   const bool annotated = metadata["annotations"][key].present();
+  if (other == nullptr) view.resize = ReadResize(metadata);
   if (view.ended || (!view.node.empty() && !annotated)) return view;  // Most pods of most clusters.
 
   const placement::Pod pod = kube::DecodePod(object);

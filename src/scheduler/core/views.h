@@ -5,6 +5,7 @@
 
 #include "kube/agent_state.h"
 #include "kube/objects.h"
+#include "kube/resize.h"
 #include "placement/request.h"
 #include "vendors/catalog.h"
 
@@ -20,6 +21,7 @@ struct NodeView {
   std::optional<kube::AgentState> agent = {};
   std::string unreadable = {};             // Why its cards or its agent's state are unknown.
   std::vector<std::string> problems = {};  // That, and what else is wrong with its annotations.
+  kube::ResizeAnswers resizes = {};
 };
 
 struct PodId {
@@ -50,6 +52,13 @@ struct PodHealth {
   bool operator==(const PodHealth&) const = default;
 };
 
+// A resize that is asked for or in progress.
+struct OpenResize {
+  std::string version;                       // The pod's resourceVersion.
+  std::optional<kube::ResizeStatus> booked;  // If there is one, the request waits for its end.
+  std::string request;
+};
+
 struct PodView {
   PodId id;
   std::string node = {};  // Empty until it is bound.
@@ -61,6 +70,7 @@ struct PodView {
   std::vector<std::string> container_names = {};
   bool has_node_label = false;
   std::string problem = {};  // Why its booking cannot be read.
+  std::shared_ptr<const OpenResize> resize = {};
 
   // Of a pod that is not bound.
   bool wants_cards = false;

@@ -69,6 +69,9 @@ void Counters::AddTo(metrics::Page& page) const {
   }
   page.Counter("aliquot_scheduler_wake_ups_total", "Waiting pods woken because room appeared.")
       .Add(static_cast<double>(wake_ups_));
+  page.Counter("aliquot_scheduler_resizes_total", "Requests to resize a running pod that ended.");
+  page.Add({{"outcome", "done"}}, static_cast<double>(resizes_done_));
+  page.Add({{"outcome", "refused"}}, static_cast<double>(resizes_refused_));
 }
 
 }  // namespace aliquot::report

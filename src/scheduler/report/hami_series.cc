@@ -56,7 +56,7 @@ constexpr CardFamily kCardFamilies[] = {
      Extra::kCoresAndMemory,
      [](const Load&, const Load& booked) { return Bytes(booked.memory); }},
     {{"hami_node_gpu_memory_allocated_ratio", "nodeGPUMemoryPercentage"},
-     "The part of the card's memory that is booked, from 0 to 1.",
+     "The part of the card's memory that is booked. Swappable pods can take it past 1.",
      Extra::kLegacyHasNoType,
      [](const Load& capacity, const Load& booked) {
        return capacity.memory == 0 ? 0 : Plain(booked.memory) / Plain(capacity.memory);

@@ -5,21 +5,33 @@
 namespace aliquot::report {
 namespace {
 
+template <typename Measure>
+void AddCards(const std::vector<NodeLoad>& nodes, metrics::Page& page, const Measure& measure) {
+  for (const NodeLoad& each : nodes) {
+    for (const CardLoad& load : each.cards) {
+      page.Add({{"node", each.node->name},
+                {"device_uuid", load.card->uuid},
+                {"device_index", std::to_string(load.card->index)},
+                {"device_type", load.card->type}},
+               measure(load));
+    }
+  }
+}
+
+void AddSwappable(const std::vector<NodeLoad>& nodes, metrics::Page& page) {
+  page.Gauge("aliquot_scheduler_card_swappable_bytes",
+             "The part of the card's booked memory that swappable pods have.");
+  AddCards(nodes, page,
+           [](const CardLoad& load) { return static_cast<double>(load.swappable) * (1U << 20U); });
+}
+
 void AddHealth(const std::vector<NodeLoad>& nodes, metrics::Page& page) {
   page.Gauge("aliquot_scheduler_node_usable", "1 if the node takes new GPU pods.");
   for (const NodeLoad& each : nodes) {
     page.Add({{"node", each.node->name}}, each.node->problem.empty() ? 1 : 0);
   }
   page.Gauge("aliquot_scheduler_card_healthy", "1 if the card is registered as healthy.");
-  for (const NodeLoad& each : nodes) {
-    for (const placement::Card& card : each.node->cards) {
-      page.Add({{"node", each.node->name},
-                {"device_uuid", card.uuid},
-                {"device_index", std::to_string(card.index)},
-                {"device_type", card.type}},
-               card.healthy ? 1 : 0);
-    }
-  }
+  AddCards(nodes, page, [](const CardLoad& load) { return load.card->healthy ? 1 : 0; });
 }
 
 void AddWaiting(const Records<WaitingPod>& waiting, metrics::Page& page) {
@@ -47,6 +59,7 @@ std::string Scrape(const Mirror& mirror, const Counters& counters, const Options
     const Snapshot snapshot = mirror.Take();
     const std::vector<NodeLoad> nodes = LoadsOf(snapshot);
     AddHealth(nodes, page);
+    AddSwappable(nodes, page);
     AddWaiting(snapshot.waiting, page);
     AddHamiSeries(snapshot, nodes, options, page);
   }

@@ -11,7 +11,10 @@ CardLoad* Find(NodeLoad& node, std::string_view uuid) {
 
 void Charge(const BookedPod& pod, NodeLoad& node) {
   for (const auto& [uuid, load] : placement::ChargesOf(pod.booking)) {
-    if (CardLoad* card = Find(node, uuid)) card->booked += load;
+    CardLoad* card = Find(node, uuid);
+    if (card == nullptr) continue;
+    card->booked += load;
+    if (pod.booking.swappable) card->swappable += load.memory;
   }
   for (const Tenant& tenant : TenantsOf(pod)) {
     if (CardLoad* card = Find(node, tenant.slice->uuid)) card->tenants.push_back(tenant);

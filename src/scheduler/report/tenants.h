@@ -14,6 +14,7 @@ struct Tenant {
 struct CardLoad {
   const placement::Card* card;
   placement::Load booked = {};       // As placement counts it: init containers at their peak.
+  int64_t swappable = 0;             // The MiB of that which swappable pods have.
   std::vector<Tenant> tenants = {};  // By namespace, pod and container.
 };
 

@@ -66,6 +66,7 @@ Value Describe(const Tenant& tenant, const Window& window) {
        {"container",
         Value::String(index < pod.container_names.size() ? pod.container_names[index] : "")},
        {"init", Value::Boolean(pod.booking.containers[index].role == placement::Role::kInit)},
+       {"swappable", Value::Boolean(pod.booking.swappable)},
        {"memory_mib", Value::Number(tenant.slice->memory)},
        {"compute", Value::Number(tenant.slice->cores)},
        {"matches", Value::Boolean(std::ranges::any_of(window.words, mentioned))}});
@@ -81,6 +82,7 @@ Value Describe(const CardLoad& load, const Window& window) {
        {"cordoned", Value::Boolean(card.cordoned)},
        {"capacity", Amounts(card.capacity)},
        {"booked", Amounts(load.booked)},
+       {"swappable_mib", Value::Number(load.swappable)},
        {"tenants", ListOf(load.tenants, [&](const Tenant& t) { return Describe(t, window); })}});
 }
 
@@ -115,6 +117,7 @@ Value Totals(const Snapshot& snapshot, const std::vector<NodeLoad>& nodes) {
   size_t unhealthy = 0;
   Load capacity;
   Load booked;
+  int64_t swappable = 0;
   for (const NodeLoad& node : nodes) {
     closed += node.node->problem.empty() ? 0 : 1;
     cards += node.cards.size();
@@ -122,6 +125,7 @@ Value Totals(const Snapshot& snapshot, const std::vector<NodeLoad>& nodes) {
       unhealthy += load.card->healthy ? 0 : 1;
       capacity += load.card->capacity;
       booked += load.booked;
+      swappable += load.swappable;
     }
   }
   return Value::Map({{"nodes", Count(nodes.size())},
@@ -131,7 +135,8 @@ Value Totals(const Snapshot& snapshot, const std::vector<NodeLoad>& nodes) {
                      {"pods", Count(snapshot.pods.size())},
                      {"waiting", Count(snapshot.waiting.size())},
                      {"capacity", Amounts(capacity)},
-                     {"booked", Amounts(booked)}});
+                     {"booked", Amounts(booked)},
+                     {"swappable_mib", Value::Number(swappable)}});
 }
 
 // The longest wait comes first.

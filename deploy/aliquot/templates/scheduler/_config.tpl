@@ -56,6 +56,7 @@ extenders:
 - --scheduler-name={{ .Values.schedulerName }}
 - --node-scheduler-policy={{ $scheduler.defaultSchedulerPolicy.nodeSchedulerPolicy }}
 - --gpu-scheduler-policy={{ $scheduler.defaultSchedulerPolicy.gpuSchedulerPolicy }}
+- --swap-factor={{ $scheduler.swapFactor }}
 - --force-overwrite-default-scheduler={{ $scheduler.forceOverwriteDefaultScheduler }}
 - {{ print "--hook-path=" (clean .Values.global.gpuHookPath) | quote }}
 {{- if and $scheduler.leaderElect $scheduler.kubeScheduler.enabled }}

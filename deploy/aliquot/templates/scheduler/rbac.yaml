@@ -20,7 +20,7 @@ rules:
   # For the locks and handshakes of other vendors' plugins.
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
   {{- end }}
-  # A patch wakes a waiting pod, or adds HAMi's node label to a bound one.
+  # A patch wakes a waiting pod, resizes a bound one, or adds HAMi's node label to it.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}

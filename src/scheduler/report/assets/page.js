@@ -27,6 +27,8 @@ const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"
 const percent = (part, whole) => `${whole ? Math.round((100 * part) / whole) : 0}%`;
 const width = (part, whole) => `${Math.min(100, (100 * part) / whole)}%`;
 const fullName = (each) => `${each.namespace}/${each.pod}`;
+const role = (tenant) =>
+  [tenant.container, tenant.init && "init", tenant.swappable && "swappable"].filter(Boolean).join(", ");
 const known = (value) => value !== undefined && value !== null;
 
 function size(mib) {
@@ -64,7 +66,7 @@ function drawSlice(tenant, measure, whole, faded) {
   slice.style.width = width(booked, whole);
   slice.style.setProperty("--hue", hueOf(tenant.namespace));
   slice.title = [
-    `${fullName(tenant)} (${tenant.container})`,
+    `${fullName(tenant)} (${role(tenant)})`,
     `memory: ${usedOfBooked(tenant, MEMORY)}`,
     `compute: ${usedOfBooked(tenant, COMPUTE)}`,
   ].join("\n");
@@ -73,7 +75,7 @@ function drawSlice(tenant, measure, whole, faded) {
 
 function drawBar(card, measure, singlesOut) {
   const tenants = card.tenants.filter((tenant) => tenant[measure.key] > 0);
-  // Init containers take turns, so together they can exceed the card.
+  // Init containers and swappable pods take turns, so together they can exceed the card.
   const sum = tenants.reduce((total, tenant) => total + tenant[measure.key], 0);
   const whole = Math.max(sum, card.capacity[measure.key]);
   const slices = tenants.map((each) => drawSlice(each, measure, whole, singlesOut && !each.matches));
@@ -88,8 +90,10 @@ function drawCard(card, singlesOut) {
   const type = card.type.replace(/^(NVIDIA[- ])+/, "");
   const name = element("span", "", `${card.index} · ${type} · ${size(card.capacity.memory_mib)}`);
   name.title = card.uuid;
+  const swapping = element("span", "note", `${size(card.swappable_mib)} swappable`);
   const title = element(
     "div", "title", name,
+    card.swappable_mib > 0 && swapping,
     badge(!card.healthy, "unhealthy"),
     badge(card.cordoned, "cordoned"),
     badge(card.tenants.some((each) => each.use?.unenforced_processes), "limit not in force"),
@@ -103,7 +107,7 @@ function drawTable(cards) {
   const rows = cards.flatMap((card) => card.tenants.map((tenant) => element(
     "tr", tenant.use?.unenforced_processes ? "bad" : "",
     element("td", "", String(card.index)),
-    element("td", "wraps", `${fullName(tenant)} (${tenant.container}${tenant.init ? ", init" : ""})`),
+    element("td", "wraps", `${fullName(tenant)} (${role(tenant)})`),
     element("td", "", usedOfBooked(tenant, MEMORY)),
     element("td", "", usedOfBooked(tenant, COMPUTE)),
   )));
@@ -181,11 +185,12 @@ function drawTotals({ booked, capacity, ...totals }) {
     element("dd", bad ? "note bad" : "note", note),
   );
   const { closed_nodes: closed, unhealthy_cards: unhealthy, waiting } = totals;
+  const swappable = totals.swappable_mib ? `, ${size(totals.swappable_mib)} swappable` : "";
   return [
     tile("Nodes", number(totals.nodes), `${closed ? number(closed) : "none"} closed`, closed),
     tile("Cards", number(totals.cards), `${unhealthy ? number(unhealthy) : "none"} unhealthy`, unhealthy),
     tile("Memory booked", percent(booked.memory_mib, capacity.memory_mib),
-      `${size(booked.memory_mib)} of ${size(capacity.memory_mib)}`),
+      `${size(booked.memory_mib)} of ${size(capacity.memory_mib)}${swappable}`),
     tile("Compute booked", percent(booked.compute, capacity.compute),
       `${number(booked.compute / 100)} of ${count(capacity.compute / 100, "card")}`),
     tile("Pods", number(totals.pods), `${waiting ? number(waiting) : "none"} waiting`, waiting),
