@@ -76,6 +76,7 @@ scheduler:
   defaultSchedulerPolicy:
     nodeSchedulerPolicy: binpack
     gpuSchedulerPolicy: spread
+  swapFactor: 3 # How many times over swappable pods may book the memory that the others leave.
   overwriteEnv: true # Hides the cards from containers that ask for none.
   forceOverwriteDefaultScheduler: true
   nodeLabelSelector: {}

@@ -53,6 +53,8 @@ void ApplyFlags(const StringMap& flags, Installation& found) {
   if (flags.contains("gpu-scheduler-policy")) config.card_policy = flags.at("gpu-scheduler-policy");
   config.node_policy = placement::ParseNodePolicy(Lookup(flags, "node-scheduler-policy"))
                            .value_or(config.node_policy);
+  config.swap_factor =
+      placement::ParseSwapFactor(Lookup(flags, "swap-factor")).value_or(config.swap_factor);
 
   // Without a name of its own, the extender serves the cluster's scheduler.
   const std::string_view name = Lookup(flags, "scheduler-name");
