@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cli/error.h"
 #include "cli/install.h"
 #include "cli/paths.h"
@@ -19,6 +21,12 @@ constexpr const char* kProgram = "kubectl-aliquot";
                          ", which must be beside this command or on PATH");
 }
 
+// No tenant's name has a slash, and NAMESPACE/POD/CONTAINER has two.
+bool NamesPod(std::string_view word) {
+  return (word.starts_with("pod/") || word.starts_with("pods/")) &&
+         std::ranges::count(word, '/') == 1;
+}
+
 }  // namespace
 
 void AddClusterCommands(CommandLine& line, char** argv) {
@@ -27,6 +35,16 @@ void AddClusterCommands(CommandLine& line, char** argv) {
   line.Add("why", "Explain why a pod waits, and which request would fit").OnRun(action);
 }
 
-bool IsClusterCommand(std::string_view word) { return word == "status" || word == "why"; }
+std::optional<int> HandOverIfForCluster(std::span<char*> arguments) {
+  const std::string_view command = arguments.size() > 1 ? arguments[1] : "";
+  const bool sets_pod = command == "set" && std::ranges::any_of(arguments.subspan(2), NamesPod);
+  if (command != "status" && command != "why" && !sets_pod) return std::nullopt;
+  try {
+    HandOver(arguments.data());
+  } catch (const Error& error) {
+    Say(error.what());
+    return 1;
+  }
+}
 
 }  // namespace aliquot::cli

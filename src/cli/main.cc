@@ -12,6 +12,6 @@ int main(int argc, char** argv) {
   aliquot::cli::AddLoad(line);
   aliquot::cli::AddPlan(line);
   aliquot::cli::AddClusterCommands(line, argv);
-  if (argc > 1 && aliquot::cli::IsClusterCommand(argv[1])) return line.Run({argv[1]});
+  if (const auto failure = aliquot::cli::HandOverIfForCluster({argv, argv + argc})) return *failure;
   return line.Run({argv + 1, argv + argc});
 }

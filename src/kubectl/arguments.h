@@ -1,8 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <stdexcept>
 #include <string>
+
+#include "cli/quantities.h"
 
 namespace aliquot::kubectl {
 
@@ -12,7 +15,7 @@ class BadUsage : public std::runtime_error {
 };
 
 struct Arguments {
-  std::string command;  // "status", "why", "help" or "version".
+  std::string command;  // "status", "why", "set", "help" or "version".
   std::string pod = {};
   std::string name_space = {};
   std::string node = {};
@@ -20,10 +23,16 @@ struct Arguments {
   bool json = false;
   std::string kubeconfig = {};
   std::string context = {};
-  std::chrono::seconds timeout{30};
+  std::chrono::seconds timeout{30};  // For each call.
+
+  // Of set.
+  std::string container = {};
+  std::optional<cli::MemoryAmount> memory = {};
+  std::optional<int64_t> compute = {};
+  std::chrono::seconds patience{30};  // 0: do not wait.
 };
 
-// Throws BadUsage.
+// Throws BadUsage, or cli::Error for an amount that cannot be read.
 Arguments ParseArguments(int argc, char** argv);
 
 extern const char* const kHelp;

@@ -1,8 +1,9 @@
-// `kubectl aliquot`, to which `aliquot status` and `aliquot why` hand over.
+// `kubectl aliquot`, to which `aliquot status`, `why` and `set pod/NAME` hand over.
 #include <iostream>
 
 #include "kubectl/arguments.h"
 #include "kubectl/printing.h"
+#include "kubectl/set.h"
 #include "kubectl/status.h"
 #include "kubectl/why.h"
 
@@ -76,6 +77,7 @@ std::string Run(const Arguments& arguments) {
   api::Client client(api::LoadConfig(arguments.kubeconfig, arguments.context),
                      {.user_agent = "kubectl-aliquot/" ALIQUOT_VERSION});
   const api::Call call{.timeout = arguments.timeout, .attempts = 3};
+  if (arguments.command == "set") return RunSet(client, call, arguments);
   return (arguments.command == "why" ? RunWhy : RunStatus)(client, call, arguments);
 }
 

@@ -82,3 +82,13 @@ def test_a_pods_name_cannot_steer_the_terminal(machine):
     Container(machine, "team/\x1b[2Jtrain/main", SLICE)
     assert "team/?[2Jtrain/main" in succeed(machine, "ps").stdout
     assert "team/?[2Jtrain/main" in refuse(machine, "resume", "other")
+
+
+def test_set_takes_one_container_and_says_that_the_cluster_does_not_know(machine):
+    main = Container(machine, "pod/train/main", SLICE)
+    Container(machine, "pod/train/side", SLICE, uid=main.uid)
+    assert "say NAMESPACE/POD/CONTAINER" in refuse(machine, "set", "train", "--memory=1g")
+    done = succeed(machine, "set", "pod/train/main", "--memory=1g")
+    assert done.stdout == "pod/train/main: memory 2 GiB -> 1 GiB\n"
+    assert "aliquot set pod/train -n pod" in done.stderr
+    assert main.puppet().total() == GiB

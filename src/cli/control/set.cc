@@ -3,7 +3,9 @@
 #include "cli/control/commands.h"
 #include "cli/control/controller.h"
 #include "cli/control/grant_room.h"
+#include "cli/control/names.h"
 #include "cli/control/options.h"
+#include "cli/control/wording.h"
 #include "cli/error.h"
 #include "cli/run/selection.h"
 
@@ -84,10 +86,10 @@ std::string OnCard(const Grant& grant, const Uuid& card) {
   return grant.card_count > 1 ? fmt::format(" on {}", card.ToText().view()) : "";
 }
 
-std::string DescribeChanges(const Grant& before, const Grant& after) {
+std::string DescribeChanges(const std::string& label, const Grant& before, const Grant& after) {
   std::string text;
   const auto add = [&](const std::string& what, const auto& from, const auto& to) {
-    if (from != to) text += fmt::format("{}: {} {} -> {}\n", after.name.view(), what, from, to);
+    if (from != to) text += fmt::format("{}: {} {} -> {}\n", label, what, from, to);
   };
   for (const CardGrant& card : after.cards()) {
     const CardGrant& old = *before.Find(card.uuid);
@@ -102,7 +104,7 @@ std::string DescribeChanges(const Grant& before, const Grant& after) {
   }
   add("priority", before.priority, after.priority);
   add("policy", std::string(ToString(before.policy)), std::string(ToString(after.policy)));
-  return text.empty() ? fmt::format("{} has that grant already\n", after.name.view()) : text;
+  return text.empty() ? fmt::format("{} has that grant already\n", label) : text;
 }
 
 void SayWhatIsOver(const Controller& controller) {
@@ -122,11 +124,21 @@ void SayWhatIsOver(const Controller& controller) {
 }
 
 int Set(Machine& machine, const std::string& name, const Changes& changes) {
-  Controller controller(machine.runtime(), name);
+  const std::vector<std::string> tenants = ResolveTenants(machine.runtime(), name);
+  if (tenants.size() > 1)
+    throw Error(name + " has several containers: say NAMESPACE/POD/CONTAINER");
+  Controller controller(machine.runtime(), tenants.front());
   const Grant before = controller.grant();
   ChangeIfThereIsRoom(machine, controller, Apply(machine, changes, before));
-  Print(DescribeChanges(before, controller.grant()));
+  Print(DescribeChanges(controller.label(), before, controller.grant()));
   if (changes.memory) SayWhatIsOver(controller);
+  if (const auto pod = controller.Look().Find(controller.name())->pod;
+      pod && (changes.memory || changes.compute)) {
+    Say(
+        Printable(fmt::format("the scheduler does not learn of this, and a reboot undoes it. To "
+                              "resize the pod for good: aliquot set pod/{} -n {}",
+                              pod->pod.view(), pod->name_space.view())));
+  }
   if (changes.compute && controller.grant().policy == Policy::kDisable) {
     Say(name + " has the policy disable, so its compute share holds nothing back");
   }
@@ -137,7 +149,10 @@ int Set(Machine& machine, const std::string& name, const Changes& changes) {
 
 void AddSet(CommandLine& line) {
   Command& set = line.Add("set", "Change the grant of a running tenant");
-  const auto& name = set.Positional("NAME", "The tenant");
+  const auto& name =
+      set.Positional("NAME",
+                     "The tenant, NAMESPACE/POD/CONTAINER on its node, or pod/NAME to resize a pod "
+                     "through its cluster (see aliquot set pod/NAME --help)");
   const auto& memory = set.Option("--memory", "SIZE|N%", "Its memory on each card");
   const auto& compute = set.Option("--compute", "N", "Its percent of each card's time, or 0");
   const auto& priority = set.Option("--priority", "N", "Smaller is more urgent");
