@@ -1,5 +1,6 @@
 #include "agent/assembly.h"
 
+#include "agent/dra/driver.h"
 #include "agent/health.h"
 #include "agent/metrics_file.h"
 #include "agent/plugin/plugin.h"
@@ -17,21 +18,14 @@ Type& Assembly::Add(Arguments&&... arguments) {
 
 Assembly::Assembly(const AgentOptions& options) : options_(options) {
   if (!options.simulate.empty()) Simulate();
-  if (options.with_plugin) WatchPods();
-  if (options.with_plugin || options.monitor.wanted()) WatchCards();
+  if (options.in_cluster()) WatchPods();
+  if (options.in_cluster() || options.monitor.wanted()) WatchCards();
 
   std::function<std::string()> problem = [] { return std::string(); };
   if (options.with_broker) Add<Broker>(options.broker, metrics_);
   if (client_ && pods_ && cards_) {
-    if (options.plugin.settings.uses_cdi()) cdi_.emplace(options.cdi);
-    const plugin::Node node = {
-        options.plugin,         *client_, *pods_, *cards_, simulation_ ? &*simulation_ : nullptr,
-        cdi_ ? &*cdi_ : nullptr};
-    const plugin::Plugin* added = &Add<plugin::Plugin>(node, metrics_);
-    problem = std::bind_front(&plugin::Plugin::Problem, added);
-    metrics_.AddWriter([added, legacy_names = options.monitor.legacy_names](metrics::Page& page) {
-      added->AddSeries(page, legacy_names);
-    });
+    problem = AddDrivers({options.plugin, *client_, *pods_, *cards_,
+                          simulation_ ? &*simulation_ : nullptr, nullptr});
   }
   if (cards_ && options.monitor.wanted()) Add<monitor::Monitor>(options.monitor, *cards_, metrics_);
   if (!options.metrics_file.empty()) Add<MetricsFile>(metrics_, options.metrics_file);
@@ -40,6 +34,29 @@ Assembly::Assembly(const AgentOptions& options) : options_(options) {
 
 Assembly::~Assembly() {
   while (!components_.empty()) components_.pop_back();
+}
+
+std::function<std::string()> Assembly::AddDrivers(plugin::Node node) {
+  const bool plugin_uses_cdi = options_.plugin.settings.uses_cdi();
+  const bool dra_uses_cdi = options_.dra.serves && !simulation_;
+  cdi::SpecFiles* cdi = plugin_uses_cdi || dra_uses_cdi ? &cdi_.emplace(options_.cdi) : nullptr;
+
+  std::function<std::string()> problem;
+  plugin::Plugin* plugin = nullptr;
+  if (!options_.dra.offers) {
+    node.cdi = plugin_uses_cdi ? cdi : nullptr;
+    plugin = &Add<plugin::Plugin>(node, metrics_);
+    problem = std::bind_front(&plugin::Plugin::Problem, plugin);
+    metrics_.AddWriter([plugin, legacy_names = options_.monitor.legacy_names](metrics::Page& page) {
+      plugin->AddSeries(page, legacy_names);
+    });
+  }
+  if (claim_pods_) {
+    node.cdi = dra_uses_cdi ? cdi : nullptr;
+    const auto* driver = &Add<dra::Driver>(node, options_.dra, *claim_pods_, plugin, metrics_);
+    if (plugin == nullptr) problem = std::bind_front(&dra::Driver::Problem, driver);
+  }
+  return problem;
 }
 
 void Assembly::Simulate() {
@@ -52,6 +69,18 @@ void Assembly::WatchPods() {
   client_.emplace(kube::api::LoadConfig(options_.kubeconfig),
                   kube::api::ClientOptions{.user_agent = "aliquot-agent/" ALIQUOT_VERSION});
   pods_.emplace(*client_, options_.plugin.node_name, options_.plugin.vendor);
+  if (options_.dra.serves || plugin::Store::HasClaims(options_.plugin.state_dir)) {
+    claim_pods_.emplace(*client_, options_.plugin.node_name);
+  }
+}
+
+std::optional<std::set<std::string>> Assembly::PodsWithCards() const {
+  std::optional<std::set<std::string>> uids = pods_ ? pods_->Booked() : std::nullopt;
+  if (!uids || !claim_pods_) return uids;
+  const auto with_claims = claim_pods_->Watched();
+  if (!with_claims) return std::nullopt;
+  for (const dra::ClaimPod& pod : *with_claims) uids->insert(pod.uid);
+  return uids;
 }
 
 void Assembly::WatchCards() {
@@ -62,7 +91,8 @@ void Assembly::WatchCards() {
   if (pods_) {
     watching.state_dir = options_.plugin.state_dir;
     watching.let_go_for = "the node's labels";
-    watching.is_tenant = plugin::IsProcessOfPod(*pods_, options_.plugin.runtime_dir);
+    watching.is_tenant =
+        plugin::IsProcessOfPod([this] { return PodsWithCards(); }, options_.plugin.runtime_dir);
   }
   cards_.emplace(std::move(watching));
 }

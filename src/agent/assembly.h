@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/dra/claim_pods.h"
 #include "agent/options.h"
 #include "agent/plugin/node.h"
 
@@ -22,6 +23,10 @@ class Assembly {
   void Simulate();
   void WatchPods();
   void WatchCards();
+  std::optional<std::set<std::string>> PodsWithCards() const;
+
+  // Adds the device plugin, the DRA driver or both. The result says why the node takes no pods.
+  std::function<std::string()> AddDrivers(plugin::Node node);
 
   template <typename Type, typename... Arguments>
   Type& Add(Arguments&&... arguments);
@@ -31,6 +36,7 @@ class Assembly {
   std::optional<cards::Simulation> simulation_;
   std::optional<kube::api::Client> client_;
   std::optional<plugin::NodePods> pods_;
+  std::optional<dra::ClaimPods> claim_pods_;
   std::optional<cards::Watcher> cards_;
   std::optional<cdi::SpecFiles> cdi_;
   std::vector<std::unique_ptr<Component>> components_;

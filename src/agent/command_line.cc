@@ -122,6 +122,13 @@ void AddPluginFlags(CLI::App& app, AgentOptions& options, Given& given) {
   group.Flag("--beside-hami", plugin.beside_hami, "Answer HAMi's scheduler for pods that it binds");
 }
 
+void AddDraFlags(CLI::App& app, AgentOptions& options, Given& given) {
+  Group group(app, "DRA, which shares the device plugin's folders and settings");
+  group.Flag("--dra", options.dra.serves, "Offer the node's cards to ResourceClaims");
+  group.Option("--offer-through", given.sources.offer_through, "NAME",
+               "With both --device-plugin and --dra, which has the cards: device-plugin or dra");
+}
+
 void AddHamiFlags(CLI::App& app, plugin::Options& plugin, Given& given) {
   settings::Sources& sources = given.sources;
   Group group(app, "Device plugin, as in HAMi", true);
@@ -208,9 +215,9 @@ placement::Vendor ReadVendor(const std::string& config_file) {
   return vendor;
 }
 
-void CompletePlugin(Given& given, plugin::Options& plugin) {
+void CompletePlugin(const std::string& flag, Given& given, plugin::Options& plugin) {
   if (plugin.node_name.empty()) {
-    throw std::runtime_error("--device-plugin needs the node's name, in NODE_NAME or --node-name");
+    throw std::runtime_error(flag + " needs the node's name, in NODE_NAME or --node-name");
   }
   given.sources.node_name = plugin.node_name;
   plugin.settings = settings::Read(given.sources);
@@ -235,7 +242,7 @@ void CompletePlugin(Given& given, plugin::Options& plugin) {
 
 void CompleteCdi(const Given& given, AgentOptions& options) {
   const plugin::Options& plugin = options.plugin;
-  if (!options.simulate.empty()) {
+  if (!options.simulate.empty() && plugin.settings.uses_cdi()) {
     throw std::runtime_error("--simulate: simulated cards have no device nodes for a CDI strategy");
   }
   if (!plugin.cdi_annotation_prefix.ends_with('/')) {
@@ -261,6 +268,19 @@ void CompleteCdi(const Given& given, AgentOptions& options) {
   cdi.gdrcopy = plugin.gdrcopy;
 }
 
+void CompleteDra(AgentOptions& options) {
+  const std::optional<settings::Interface> chosen = options.plugin.settings.offer_through;
+  dra::Options& dra = options.dra;
+  dra.offers = chosen ? chosen == settings::Interface::kDra : !options.with_plugin;
+  if (!(dra.offers ? dra.serves : options.with_plugin)) {
+    const std::string name = dra.offers ? "dra" : "device-plugin";
+    throw std::runtime_error("this node is to offer its cards through " + name +
+                             ", which needs --" + name);
+  }
+  dra.clears_annotations = options.with_plugin;
+  dra.spec_dir = options.cdi.spec_dir;
+}
+
 void Complete(Given& given, AgentOptions& options) {
   plugin::Options& plugin = options.plugin;
   MakeAbsolute("--runtime-dir", plugin.runtime_dir);
@@ -271,19 +291,20 @@ void Complete(Given& given, AgentOptions& options) {
                           cards::Root(options.cdi.host_root_inside).Outside(given.driver_root)};
 
   monitor::MonitorOptions& monitor = options.monitor;
-  monitor.metrics_address = given.metrics_address.value_or(options.with_plugin ? ":9394" : "");
+  monitor.metrics_address = given.metrics_address.value_or(options.in_cluster() ? ":9394" : "");
   monitor.info_address = given.info_address.value_or(
-      options.with_plugin ? "unix:" + plugin.state_dir + "/monitor.sock" : "");
+      options.in_cluster() ? "unix:" + plugin.state_dir + "/monitor.sock" : "");
   monitor.window = ToNanos(given.window_seconds);
   monitor.node_name = plugin.node_name;
   monitor.runtime_dir = plugin.runtime_dir;
-  if (!options.with_broker && !options.with_plugin && !monitor.wanted()) {
+  if (!options.with_broker && !options.in_cluster() && !monitor.wanted()) {
     throw std::runtime_error("--no-broker leaves nothing to do without the plugin or the monitor");
   }
 
-  if (!options.with_plugin) return;
-  CompletePlugin(given, plugin);
-  if (plugin.settings.uses_cdi()) CompleteCdi(given, options);
+  if (!options.in_cluster()) return;
+  CompletePlugin(options.with_plugin ? "--device-plugin" : "--dra", given, plugin);
+  if (plugin.settings.uses_cdi() || options.dra.serves) CompleteCdi(given, options);
+  CompleteDra(options);
   if (!options.with_broker) return;
   const fs::path socket = options.broker.socket_path;
   const fs::path expected = fs::path(identity::kBrokerSocket).filename();
@@ -302,12 +323,13 @@ std::variant<AgentOptions, int> ReadCommandLine(int argc, char** argv) {
   given.sources.node_config_file = "/config/config.json";
 
   CLI::App app(
-      "Aliquot's node agent: the identity broker, the monitor and the device plugin. It runs as "
-      "root in the host's PID namespace, until SIGTERM.",
+      "Aliquot's node agent: the identity broker, the monitor, the device plugin and the DRA "
+      "driver. It runs as root in the host's PID namespace, until SIGTERM.",
       "aliquot-agent");
   app.set_version_flag("--version", "aliquot-agent " ALIQUOT_VERSION);
   AddCommonFlags(app, options, given);
   AddPluginFlags(app, options, given);
+  AddDraFlags(app, options, given);
   AddHamiFlags(app, options.plugin, given);
   AddCdiFlags(app, options);
   try {

@@ -2,6 +2,7 @@
 
 #include "agent/broker.h"
 #include "agent/cdi/options.h"
+#include "agent/dra/options.h"
 #include "agent/monitor/monitor.h"
 #include "agent/plugin/options.h"
 
@@ -11,9 +12,10 @@ struct AgentOptions {
   bool with_broker = true;
   BrokerOptions broker;
 
-  // The settings, the node's name and the folders in `plugin` also serve the monitor.
-  bool with_plugin = false;
+  // The settings, the node's name and the folders in `plugin` also serve the monitor and DRA.
+  bool with_plugin = false;  // It stands down if dra.offers.
   plugin::Options plugin;
+  dra::Options dra;
   std::string kubeconfig;
   cdi::Options cdi;
 
@@ -23,6 +25,8 @@ struct AgentOptions {
 
   std::string simulate;  // COUNTxSIZE, or empty for the real cards.
   std::vector<std::string> driver_roots;
+
+  bool in_cluster() const { return with_plugin || dra.serves; }
 };
 
 }  // namespace aliquot::agent

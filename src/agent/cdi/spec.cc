@@ -18,6 +18,14 @@ Value Strings(const std::vector<std::string>& texts) {
   return Value::List(items);
 }
 
+void AddMounts(const Paths& paths, const char* access, std::vector<Value>& mounts) {
+  for (const auto& [inside, outside] : paths) {
+    mounts.push_back(Value::Map({{"hostPath", Value::String(outside)},
+                                 {"containerPath", Value::String(inside)},
+                                 {"options", Strings({access, "nosuid", "nodev", "bind"})}}));
+  }
+}
+
 Value EncodeEdits(const Edits& edits) {
   std::vector<Value> nodes;
   for (const auto& [inside, outside] : edits.nodes) {
@@ -35,11 +43,8 @@ Value EncodeEdits(const Edits& edits) {
                                 {"permissions", Value::String("rw")}}));
   }
   std::vector<Value> mounts;
-  for (const auto& [inside, outside] : edits.mounts) {
-    mounts.push_back(Value::Map({{"hostPath", Value::String(outside)},
-                                 {"containerPath", Value::String(inside)},
-                                 {"options", Strings({"ro", "nosuid", "nodev", "bind"})}}));
-  }
+  AddMounts(edits.mounts, "ro", mounts);
+  AddMounts(edits.writable, "rw", mounts);
   std::vector<Value> hooks;
   hooks.reserve(edits.hooks.size());
   for (const Hook& hook : edits.hooks) {

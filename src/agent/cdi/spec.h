@@ -27,6 +27,7 @@ struct Edits {
   Paths mounts = {};  // Read-only.
   std::vector<Hook> hooks = {};
   std::map<std::string, DeviceNumbers> made_nodes = {};  // The host need not have these.
+  Paths writable = {};                                   // More mounts.
 };
 
 // A runtime rejects one that has no device, or a device with no edits.

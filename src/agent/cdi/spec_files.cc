@@ -21,6 +21,19 @@ bool Holds(const Path& path, const std::string& text) {
 
 }  // namespace
 
+// Runtimes read only names that end in .json or .yaml, which a draft's does not.
+bool WriteSpec(const Spec& spec, const std::string& folder, const std::string& name) {
+  const Path path = tenant::Join(Path(folder), name);
+  const std::string text = EncodeSpec(spec);
+  if (Holds(path, text)) return false;
+  std::error_code shown_by_writing;
+  std::filesystem::create_directories(folder, shown_by_writing);
+  if (const Status status = tenant::ReplaceFile(path, text, 0644); !status.ok()) {
+    throw std::runtime_error(status.message());
+  }
+  return true;
+}
+
 std::string SpecFiles::Maintain(const std::function<Offer()>& current) {
   const std::lock_guard lock(mutex_);
   const Offer offer = current();
@@ -76,19 +89,10 @@ void SpecFiles::RefreshExtra(const Extra& extra) {
   }
 }
 
-// Runtimes read only names that end in .json or .yaml, which a draft's does not.
 void SpecFiles::Store(const Spec& spec) const {
   std::string name = spec.kind + ".json";
   std::ranges::replace(name, '/', '-');
-  const Path path = tenant::Join(Path(options_.spec_dir), name);
-  const std::string text = EncodeSpec(spec);
-  if (Holds(path, text)) return;
-  std::error_code shown_by_writing;
-  std::filesystem::create_directories(options_.spec_dir, shown_by_writing);
-  if (const Status status = tenant::ReplaceFile(path, text, 0644); !status.ok()) {
-    throw std::runtime_error(status.message());
-  }
-  Log(std::string("wrote ") + path.c_str());
+  if (WriteSpec(spec, options_.spec_dir, name)) Log("wrote " + options_.spec_dir + "/" + name);
 }
 
 }  // namespace aliquot::agent::cdi

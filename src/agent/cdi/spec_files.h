@@ -10,6 +10,10 @@
 
 namespace aliquot::agent::cdi {
 
+// Replaces the file `name` in one step, unless it is right. True if it did. Throws
+// std::runtime_error.
+bool WriteSpec(const Spec& spec, const std::string& folder, const std::string& name);
+
 // Thread-safe.
 class SpecFiles {
  public:

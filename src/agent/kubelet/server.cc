@@ -1,12 +1,9 @@
 #include "agent/kubelet/server.h"
 
-#include <grpcpp/server_builder.h>
-#include <sys/un.h>
-#include <unistd.h>
-
 #include <condition_variable>
 #include <mutex>
 
+#include "agent/kubelet/listen.h"
 #include "generated/device_plugin.grpc.pb.h"
 
 namespace aliquot::agent::kubelet {
@@ -14,9 +11,6 @@ namespace {
 
 // gRPC's blocking interface tells of a client that has gone only when asked.
 constexpr auto kHangUpCheck = std::chrono::milliseconds(250);
-
-// For the answers of calls that are running at the end. The calls themselves are always waited for.
-constexpr auto kClosingGrace = std::chrono::seconds(5);
 
 // A Choice lists every device that is free.
 constexpr int kMaxRequestBytes = 16 << 20;
@@ -56,16 +50,9 @@ class Server::Service final : public v1beta1::DevicePlugin::Service {
  public:
   Service(const std::string& socket, Handlers handlers, std::vector<Device> devices)
       : handlers_(std::move(handlers)), devices_(std::move(devices)) {
-    if (socket.size() >= sizeof(sockaddr_un::sun_path)) {
-      throw std::runtime_error(socket + " is too long for the name of a socket");
-    }
-    unlink(socket.c_str());
-    server_ = grpc::ServerBuilder()
-                  .AddListeningPort("unix:" + socket, grpc::InsecureServerCredentials())
-                  .SetMaxReceiveMessageSize(kMaxRequestBytes)
-                  .RegisterService(this)
-                  .BuildAndStart();
-    if (server_ == nullptr) throw std::runtime_error("cannot listen on " + socket);
+    grpc::ServerBuilder builder;
+    server_ =
+        Listen(socket, builder.SetMaxReceiveMessageSize(kMaxRequestBytes).RegisterService(this));
   }
 
   ~Service() override {

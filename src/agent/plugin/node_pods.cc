@@ -9,13 +9,6 @@ namespace {
 
 namespace api = kube::api;
 
-// A pod that ends then leaves the watch, and the lists are short on a node with many finished jobs.
-api::Selector UnendedPodsOf(const std::string& node_name) {
-  api::Selector selector = api::Selector::Where("spec.nodeName", node_name);
-  selector.fields += ",status.phase!=Succeeded,status.phase!=Failed";
-  return selector;
-}
-
 bool HasBooking(const kube::Value& pod) {
   return kube::Field(pod)["metadata"]["annotations"][kube::kAllocatedKey].present();
 }
@@ -24,7 +17,7 @@ bool HasBooking(const kube::Value& pod) {
 
 NodePods::NodePods(api::Client& client, const std::string& node_name, placement::Vendor vendor)
     : client_(client),
-      selector_(UnendedPodsOf(node_name)),
+      selector_(api::Selector::UnendedPodsOf(node_name)),
       vendor_(std::move(vendor)),
       watcher_(client, api::Path(api::kPods),
                {.changed =

@@ -32,11 +32,15 @@ kube::api::Event ClashEvent(const std::string& node, const std::string& message)
           .message = message};
 }
 
-// Cards are of no use while the runtime cannot be told how to show them to a container.
+// Cards are of no use while the runtime cannot be told how to show them to a container, or
+// while claims that no scheduler of ours counts hold some.
 cards::Snapshot UsableCards(const Node& node, Store& store) {
   cards::Snapshot cards = *node.cards.snapshot();
   if (node.cdi != nullptr && cards.ready() && cards.cards.size() + cards.mixed_devices.size() > 0) {
     cards.waiting_for = node.cdi->Maintain([&] { return CdiOfferOf(cards, store.Read().records); });
+  }
+  if (cards.ready() && store.Read().has_claims()) {
+    cards.waiting_for = "the end of the pods that hold its cards through DRA";
   }
   return cards;
 }
@@ -141,6 +145,10 @@ void Plugin::AddSeries(metrics::Page& page, bool legacy_names) const {
   AddInstanceSeries(page, parts_->store.Read().records, *node_.cards.snapshot(),
                     node_.options.node_name, legacy_names);
 }
+
+Store& Plugin::store() { return parts_->store; }
+
+const Library& Plugin::library() const { return parts_->library; }
 
 std::string Plugin::Problem() const {
   const std::lock_guard lock(mutex_);

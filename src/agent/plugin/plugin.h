@@ -27,6 +27,10 @@ class Plugin final : public Component {
   // Why the node takes no new pods, or nothing. Thread-safe.
   std::string Problem() const;
 
+  // For the DRA driver, once it has started.
+  Store& store();
+  const Library& library() const;
+
  private:
   struct Parts;
 

@@ -48,13 +48,13 @@ std::set<std::string> PodsWithProcesses(const std::set<std::string>& uids) {
   return found;
 }
 
-IsProcessOfPod::IsProcessOfPod(const NodePods& pods, std::string runtime)
-    : pods_(pods), runtime_(std::move(runtime)) {}
+IsProcessOfPod::IsProcessOfPod(Pods pods, std::string runtime)
+    : pods_(std::move(pods)), runtime_(std::move(runtime)) {}
 
 bool IsProcessOfPod::operator()(unsigned pid) {
   if (Now() >= probe_ends_) {
     probe_ends_ = Now() + kSecond;
-    booked_ = pods_.Booked();
+    booked_ = pods_();
     on_boards_.reset();
     found_before_ = std::exchange(found_, {});
   }

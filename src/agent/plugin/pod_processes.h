@@ -2,12 +2,13 @@
 // need the host's PID namespace.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 
-#include "agent/plugin/node_pods.h"
+#include "core/clock.h"
 
 namespace aliquot::agent::plugin {
 
@@ -18,7 +19,10 @@ std::set<std::string> PodsWithProcesses(const std::set<std::string>& uids);
 // probe asks about all processes in a row, so only those that are new since the last cost a look.
 class IsProcessOfPod {
  public:
-  IsProcessOfPod(const NodePods& pods, std::string runtime);
+  // Gives the UIDs of the pods with a booking or a claim, or none while they are unknown.
+  using Pods = std::function<std::optional<std::set<std::string>>()>;
+
+  IsProcessOfPod(Pods pods, std::string runtime);
 
   bool operator()(unsigned pid);
 
@@ -27,7 +31,7 @@ class IsProcessOfPod {
 
   std::string FindPod(unsigned pid, const std::set<std::string>& booked);
 
-  const NodePods& pods_;
+  const Pods pods_;
   const std::string runtime_;
 
   Nanos probe_ends_ = 0;

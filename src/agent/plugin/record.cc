@@ -56,9 +56,11 @@ placement::Slice DecodeSlice(const Field& item) {
 
 }  // namespace
 
-TenantName Record::tenant_name() const { return tenant::TenantNameOf(uid, container); }
+TenantName Record::tenant_name() const {
+  return claim_tenant.empty() ? tenant::TenantNameOf(uid, container) : TenantName(claim_tenant);
+}
 
-std::string EncodeRecord(const Record& record) {
+Value ToValue(const Record& record) {
   std::vector<Value> cards;
   cards.reserve(record.slices.size());
   for (const placement::Slice& slice : record.slices) cards.push_back(EncodeSlice(slice));
@@ -82,13 +84,18 @@ std::string EncodeRecord(const Record& record) {
       {"broker", Value::Boolean(record.broker)}};
   if (record.swappable) members.push_back({"swappable", Value::Boolean(true)});
   if (!instances.empty()) members.push_back({"instances", Value::List(instances)});
-  return kube::ToJson(Value::Map(std::move(members))) + "\n";
+  return Value::Map(std::move(members));
 }
+
+std::string EncodeRecord(const Record& record) { return kube::ToJson(ToValue(record)) + "\n"; }
 
 Record DecodeRecord(std::string_view text) {
   const std::vector<Value> documents = kube::ParseJson(text);
   if (documents.size() != 1) throw kube::BadInput(0, "must hold one document");
-  const Field root(documents.front());
+  return ToRecord(Field(documents.front()));
+}
+
+Record ToRecord(const Field& root) {
   const bool has_instances = root["version"].Text() == std::to_string(kMigVersion);
   if (!has_instances && root["version"].Text() != std::to_string(kPlainVersion)) {
     root["version"].Fail("is not 1 or 2");

@@ -3,6 +3,7 @@
 
 #include "agent/cards/mig.h"
 #include "core/grant.h"
+#include "kube/field.h"
 #include "placement/booking.h"
 
 namespace aliquot::agent::plugin {
@@ -25,6 +26,7 @@ struct Record {
 
   std::vector<cards::MigDevice> devices = {};  // One for each slice, if those are MIG instances.
   bool swappable = false;                      // It was booked as one that may be parked.
+  std::string claim_tenant = {};  // Its name, if it is a DRA claim's and so can outlast its pod.
 
   bool enforced() const { return !library.empty(); }
   TenantName tenant_name() const;
@@ -37,9 +39,11 @@ struct Record {
   bool operator==(const Record&) const = default;
 };
 
+kube::Value ToValue(const Record& record);
 std::string EncodeRecord(const Record& record);
 
-// Throws kube::BadInput, also for another version.
+// These throw kube::BadInput, also for another version.
+Record ToRecord(const kube::Field& root);
 Record DecodeRecord(std::string_view text);
 
 // Throws std::runtime_error if no grant can express it.

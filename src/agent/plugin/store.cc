@@ -15,6 +15,7 @@ using tenant::Folder;
 using tenant::PodTag;
 
 constexpr const char* kEnding = ".json";
+constexpr const char* kClaimsFolder = "/claims";
 
 // A container's name has no underscore.
 std::string NameOf(const std::string& uid, const std::string& container) {
@@ -36,6 +37,12 @@ void RemoveFolder(const Folder& folder) {
   if (!folder.RemoveForPod()) Check(Status::Error("cannot replace %s", folder.path().c_str()));
 }
 
+tenant::PodTagText TagOf(const Record& record) {
+  return FormatPodTag(PodTag{PodTag::Name(record.name_space), PodTag::Name(record.pod),
+                             PodTag::Name(record.uid), PodTag::Name(record.container),
+                             record.init});
+}
+
 // True if it had to be made.
 bool ProvideFolder(const Record& record) {
   const Folder folder = FolderOf(record);
@@ -45,9 +52,7 @@ bool ProvideFolder(const Record& record) {
   GrantPaths paths;
   paths.runtime = Path(kRuntimeInside);
   paths.use_broker = record.broker;
-  const PodTag tag = {PodTag::Name(record.name_space), PodTag::Name(record.pod),
-                      PodTag::Name(record.uid), PodTag::Name(record.container), record.init};
-  Check(folder.CreateForPod(GrantOf(record), paths, FormatPodTag(tag).view()));
+  Check(folder.CreateForPod(GrantOf(record), paths, TagOf(record).view()));
   return true;
 }
 
@@ -66,6 +71,7 @@ void RemoveEmptyMounts(const std::string& runtime) {
 template <typename Visit>
 void ForEachPodFolder(const std::string& runtime, const Visit& visit) {
   tenant::ForEachTenant(Path(runtime), [&](std::string_view name) {
+    if (name.starts_with(kClaimTenantPrefix)) return;
     const Folder folder(Path(runtime), name);
     PodTag tag;
     if (ReadPodTag(folder, tag).ok()) visit(folder, std::string(tag.uid.view()));
@@ -77,11 +83,16 @@ void ForEachPodFolder(const std::string& runtime, const Visit& visit) {
 std::set<std::string> Store::Contents::Libraries() const {
   std::set<std::string> files;
   for (const Record& record : records) files.insert(record.library);
+  for (const Claim& claim : claims) {
+    for (const Claim::Tenant& tenant : claim.tenants) files.insert(tenant.record.library);
+  }
   return files;
 }
 
 Store::Store(const std::string& state_dir, std::string runtime_dir)
-    : records_dir_(state_dir + "/containers"), runtime_dir_(std::move(runtime_dir)) {
+    : records_dir_(state_dir + "/containers"),
+      claims_dir_(state_dir + kClaimsFolder),
+      runtime_dir_(std::move(runtime_dir)) {
   PrepareFolder(state_dir);
   const std::string lock = state_dir + "/lock";
   lock_ = tenant::Fd(open(lock.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
@@ -93,8 +104,18 @@ Store::Store(const std::string& state_dir, std::string runtime_dir)
   PrepareFolder(records_dir_);
   PrepareRuntime(runtime_dir_);
   for (const std::string& name : NamesIn(records_dir_)) {
-    if (name.ends_with(kEnding)) records_[name] = ReadOne(name);
+    if (name.ends_with(kEnding)) records_[name] = ReadOne(records_dir_ + "/" + name, DecodeRecord);
   }
+  PrepareFolder(claims_dir_);
+  for (const std::filesystem::path name : NamesIn(claims_dir_)) {
+    if (name.extension() != kEnding) continue;
+    claims_[name.stem()] = ReadOne(FileOfClaim(name.stem()), DecodeClaim);
+  }
+}
+
+bool Store::HasClaims(const std::string& state_dir) {
+  std::error_code missing;
+  return !std::filesystem::is_empty(state_dir + kClaimsFolder, missing) && !missing;
 }
 
 void Store::Add(const Record& record) {
@@ -176,6 +197,14 @@ Store::Contents Store::Read() {
     if (record) contents.records.push_back(*record);
     contents.complete &= record.has_value();
   }
+  for (const auto& [uid, claim] : claims_) {
+    if (claim) {
+      contents.claims.push_back(*claim);
+    } else {
+      contents.unreadable_claims.insert(uid);
+      contents.complete = false;
+    }
+  }
   return contents;
 }
 
@@ -184,14 +213,11 @@ void Store::Restore() {
   tenant::RemoveStaleTenants(Path(runtime_dir_));
   RemoveEmptyMounts(runtime_dir_);
   for (const auto& [name, record] : records_) {
-    try {
-      if (record && ProvideFolder(*record)) {
-        Log("restored the grant of " + record->name_space + "/" + record->pod + "/" +
-            record->container);
-      }
-    } catch (const std::runtime_error& error) {
-      Report(name, error.what());
-    }
+    if (record) RestoreOne(records_dir_ + "/" + name, *record);
+  }
+  for (const auto& [uid, claim] : claims_) {
+    if (!claim) continue;
+    for (const Claim::Tenant& tenant : claim->tenants) RestoreOne(FileOfClaim(uid), tenant.record);
   }
 }
 
@@ -214,23 +240,69 @@ void Store::RemovePod(const std::string& uid) {
     if (!gone || UidIn(name) != uid) return false;
     gone = (!record || FolderOf(*record).RemoveForPod()) &&
            (unlink((records_dir_ + "/" + name).c_str()) == 0 || errno == ENOENT);
-    reported_.erase(name);
+    reported_.erase(records_dir_ + "/" + name);
     return gone;
   });
 }
 
-std::optional<Record> Store::ReadOne(const std::string& name) {
+void Store::PutClaim(const Claim& claim) {
+  const std::lock_guard lock(mutex_);
+  const auto kept = claims_.find(claim.uid);
+  const bool changed = kept == claims_.end() || kept->second != claim;
+  if (changed) WriteDurably(FileOfClaim(claim.uid), EncodeClaim(claim), 0644);
+  claims_[claim.uid] = claim;
+  for (const auto& [requests, record] : claim.tenants) {
+    if (ProvideFolder(record) || !record.enforced() || !changed) continue;
+    Check(tenant::ReplaceFile(FolderOf(record).pod_tag(), TagOf(record).view(), 0644));
+  }
+}
+
+bool Store::RemoveClaim(const std::string& uid) {
+  const std::lock_guard lock(mutex_);
+  const auto kept = claims_.find(uid);
+  const bool readable = kept != claims_.end() && kept->second;
+  const Path runtime(readable ? kept->second->tenants.front().record.runtime_dir : runtime_dir_);
+  const std::string prefix = TenantPrefixOf(uid);
+  bool gone = true;
+  tenant::ForEachTenant(runtime, [&](std::string_view name) {
+    if (name.starts_with(prefix)) gone &= Folder(runtime, name).RemoveForPod();
+  });
+  if (!gone) return false;
+  const std::string file = FileOfClaim(uid);
+  if (unlink(file.c_str()) != 0 && errno != ENOENT) {
+    Check(Status::SystemError("cannot remove %s", file.c_str()));
+  }
+  claims_.erase(uid);
+  reported_.erase(file);
+  return true;
+}
+
+template <typename Decoded>
+std::optional<Decoded> Store::ReadOne(const std::string& file,
+                                      Decoded (*decode)(std::string_view)) {
   try {
-    return DecodeRecord(ReadWhole(records_dir_ + "/" + name));
+    return decode(ReadWhole(file));
   } catch (const std::runtime_error& error) {
-    Report(name, error.what());
+    Report(file, error.what());
     return std::nullopt;
   }
 }
 
-void Store::Report(const std::string& name, const std::string& problem) {
-  if (reported_.insert(name).second)
-    Log("cannot use " + records_dir_ + "/" + name + ": " + problem);
+void Store::RestoreOne(const std::string& file, const Record& record) {
+  try {
+    if (!ProvideFolder(record)) return;
+    Log("restored the grant of " + record.name_space + "/" + record.pod + "/" + record.container);
+  } catch (const std::runtime_error& error) {
+    Report(file, error.what());
+  }
+}
+
+void Store::Report(const std::string& file, const std::string& problem) {
+  if (reported_.insert(file).second) Log("cannot use " + file + ": " + problem);
+}
+
+std::string Store::FileOfClaim(const std::string& uid) const {
+  return claims_dir_ + "/" + uid + kEnding;
 }
 
 }  // namespace aliquot::agent::plugin

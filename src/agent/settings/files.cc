@@ -169,6 +169,12 @@ void ReadCardModes(const Field& map, MigSettings& mig) {
   }
 }
 
+void ReadInterface(const Field& field, Settings& settings) {
+  if (field.Text().empty()) return;
+  settings.offer_through = ParseInterface(field.Text());
+  if (!settings.offer_through) field.Fail(Quoted(field.Text()) + " must be device-plugin or dra");
+}
+
 void ReadAllowlist(const Field& list, MigSettings& mig) {
   for (const Field& item : list.Items()) {
     const ProfileRule rule = {item["models"].Texts(), item["profiles"].Texts()};
@@ -178,6 +184,13 @@ void ReadAllowlist(const Field& list, MigSettings& mig) {
 }
 
 }  // namespace
+
+std::optional<Interface> ParseInterface(std::string_view text) {
+  const std::string word = Lowercase(placement::Trim(text));
+  if (word == "device-plugin") return Interface::kDevicePlugin;
+  if (word == "dra") return Interface::kDra;
+  return std::nullopt;
+}
 
 void ReadDeviceConfig(const std::string& path, Settings& settings) {
   WithDocument(path, [&](const Field& document) {
@@ -209,6 +222,7 @@ void ReadNodeConfig(const std::string& path, const std::string& node_name, Setti
       ReadMode(entry.Take("operatingmode"), path, settings);
       ReadCardNames(entry.Take("filterdevices"), settings.hidden_uuids, settings.hidden_indices);
       ReadCardModes(entry.Take("devicemodes"), settings.mig);
+      ReadInterface(entry.Take("offerthrough"), settings);
       entry.Take("enablegetpreferredallocation");  // It is always on.
       entry.Take("migstrategy");                   // HAMi does nothing with it either.
       entry.WarnOfTheRest(path, settings);

@@ -11,6 +11,9 @@ inline constexpr size_t kMaxFileBytes = size_t{1} << 20U;
 // With this many replicas of each of 32 cards, the list is half of what the kubelet accepts.
 inline constexpr int kMaxSplitCount = 1000;
 
+// "device-plugin" or "dra".
+std::optional<Interface> ParseInterface(std::string_view text);
+
 // device-config.yaml, which the scheduler reads too.
 void ReadDeviceConfig(const std::string& path, Settings& settings);
 

@@ -84,6 +84,11 @@ void ReadFlags(const Sources& sources, Settings& settings) {
   }
   settings.name_cards_by_index = naming == "index";
   ReadListStrategies(sources.device_list_strategies, settings);
+  settings.offer_through = ParseInterface(sources.offer_through);
+  if (!settings.offer_through && !sources.offer_through.empty()) {
+    throw Refusal("--offer-through " + Quoted(sources.offer_through) +
+                  " must be device-plugin or dra");
+  }
 }
 
 bool IsAbsent(const std::string& path) {

@@ -18,6 +18,8 @@ enum class CorePolicy : uint8_t { kDefault, kForce, kDisable };
 
 enum class Discovery : uint8_t { kAuto, kNvml, kTegra };
 
+enum class Interface : uint8_t { kDevicePlugin, kDra };
+
 // The value of DP_DISABLE_HEALTHCHECKS or DP_ENABLE_HEALTHCHECKS.
 struct XidList {
   bool all = false;
@@ -48,6 +50,7 @@ struct Settings {
   HealthChecks health;
   MigSettings mig;
   Discovery discovery = Discovery::kAuto;
+  std::optional<Interface> offer_through;  // If one was chosen.
 
   // How a container's runtime is told its cards. At least one of the first four is set.
   bool list_in_variable = true;
@@ -71,6 +74,7 @@ struct Sources {
   std::vector<std::string> device_list_strategies = {"envvar"};  // Each may be a comma list.
   std::string device_id_strategy = "uuid";
   std::string device_discovery_strategy = "auto";
+  std::string offer_through;
   std::function<const char*(const char*)> variable = getenv;
 };
 

@@ -69,4 +69,10 @@ Selector Selector::Where(std::string_view field, std::string_view value) {
   return {.fields = fields};
 }
 
+Selector Selector::UnendedPodsOf(std::string_view node_name) {
+  Selector selector = Where("spec.nodeName", node_name);
+  selector.fields += ",status.phase!=Succeeded,status.phase!=Failed";
+  return selector;
+}
+
 }  // namespace aliquot::kube::api

@@ -54,6 +54,9 @@ struct Selector {
   static Selector Named(std::string_view name) { return Where("metadata.name", name); }
   static Selector Where(std::string_view field, std::string_view value);
 
+  // A pod that ends then leaves a watch, and lists are short on a node with many finished jobs.
+  static Selector UnendedPodsOf(std::string_view node_name);
+
   std::string labels = {};
   std::string fields = {};
 };
