@@ -26,6 +26,9 @@ Status::Node MakeNode(const Survey& survey, const std::string& name, const NodeU
     if (view.agent && view.agent->unmanaged_mib.contains(card.uuid)) {
       row.unmanaged_mib = view.agent->unmanaged_mib.at(card.uuid);
     }
+    if (view.agent && view.agent->pinned_mib.contains(card.uuid)) {
+      row.pinned_mib = view.agent->pinned_mib.at(card.uuid);
+    }
   }
   std::ranges::sort(node.cards, {}, [](const Status::Card& row) {
     return std::tie(row.card.index, row.card.uuid);
@@ -76,9 +79,16 @@ Status MakeStatus(const Survey& survey, const Scope& scope, const Usage& usage) 
     Status::Pod pod{view.id};
     if (view.booking && nodes.contains(view.booking->node)) {
       pod.node = view.booking->node;
+      pod.swappable = view.booking->swappable;
+      pod.resizing = view.resize != nullptr;
+      for (const auto& [uuid, memory] : LargestSwappable(*view.booking)) {
+        Status::Card& card = CardOf(nodes.at(pod.node), uuid);
+        card.largest_swappable_mib = std::max(card.largest_swappable_mib, memory);
+      }
       for (const auto& [uuid, load] : ChargesOf(*view.booking)) {
         Status::Card& card = CardOf(nodes.at(pod.node), uuid);
         card.booked += load;
+        if (pod.swappable) card.swappable_mib += load.memory;
         pod.cards.push_back({uuid, card.registered ? std::optional(card.card.index) : std::nullopt,
                              load, UseOf(usage.at(pod.node).pods, {view.id.uid, uuid})});
       }

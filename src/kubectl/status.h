@@ -12,6 +12,9 @@ struct Status {
     int64_t unmanaged_mib = 0;
     placement::Load booked = {};
     Use used = {};
+    int64_t swappable_mib = 0;          // The part of `booked` that may be parked.
+    int64_t largest_swappable_mib = 0;  // Of one container.
+    int64_t pinned_mib = 0;
   };
 
   struct Node {
@@ -32,6 +35,8 @@ struct Status {
     scheduler::PodId id;
     std::string node = {};  // Empty while it waits.
     std::vector<Holding> cards = {};
+    bool swappable = false;
+    bool resizing = false;
   };
 
   struct Namespace {

@@ -46,8 +46,26 @@ std::vector<std::string> Remarks(const Status::Card& row) {
   if (!row.card.healthy) remarks.emplace_back("unhealthy");
   if (row.card.cordoned) remarks.emplace_back("cordoned");
   if (row.card.mode == placement::Mode::kMig) remarks.emplace_back("MIG");
-  if (Max(row.booked, row.card.capacity) != row.card.capacity) remarks.emplace_back("overbooked");
+  Load at_once = row.booked;  // Swappable containers take turns.
+  at_once.memory += row.largest_swappable_mib - row.swappable_mib;
+  if (Max(at_once, row.card.capacity) != row.card.capacity) remarks.emplace_back("overbooked");
+  if (row.swappable_mib > 0) remarks.push_back(to_string(row.swappable_mib) + " MiB swappable");
+  if (row.pinned_mib > 0) remarks.push_back(to_string(row.pinned_mib) + " MiB pinned");
   if (row.unmanaged_mib > 0) remarks.push_back(to_string(row.unmanaged_mib) + " MiB unmanaged");
+  return remarks;
+}
+
+std::vector<std::string> Remarks(const Status::Pod& pod, const Use& used, bool agent_is_silent) {
+  std::vector<std::string> remarks;
+  if (used.parked) remarks.emplace_back("parked");
+  if (used.pinned) remarks.emplace_back("pinned");
+  if (pod.swappable && remarks.empty()) remarks.emplace_back("swappable");
+  if (pod.resizing) remarks.emplace_back("resizing");
+  if (!used.complete() && !agent_is_silent && !used.parked) {
+    remarks.emplace_back("not started, or not enforced");
+  } else if (used.unenforced_processes > 0) {
+    remarks.emplace_back("limit not in force");
+  }
   return remarks;
 }
 
@@ -92,10 +110,9 @@ std::vector<Row> PodRows(const Status& status) {
   for (const Status::Pod& pod : status.pods) {
     if (pod.node.empty()) rows.push_back({pod.id.name_space, pod.id.name, "waiting"});
     for (const auto& [uuid, index, booked, used] : pod.cards) {
-      const char* remark = used.unenforced_processes > 0 ? "limit not in force" : "";
-      if (!used.complete() && !silent.contains(pod.node)) remark = "not started, or not enforced";
       rows.push_back({pod.id.name_space, pod.id.name, pod.node, index ? to_string(*index) : uuid,
-                      Pair(MiB(used), booked.memory), Pair(Percent(used), booked.cores), remark});
+                      Pair(MiB(used), booked.memory), Pair(Percent(used), booked.cores),
+                      Join(Remarks(pod, used, silent.contains(pod.node)), ", ")});
     }
   }
   return rows;
@@ -131,6 +148,8 @@ Value CardValue(const Status::Card& row) {
                      {"healthy", Value::Boolean(row.registered && row.card.healthy)},
                      {"cordoned", Value::Boolean(row.card.cordoned)},
                      {"unmanagedMiB", Value::Number(row.unmanaged_mib)},
+                     {"swappableMiB", Value::Number(row.swappable_mib)},
+                     {"pinnedMiB", Value::Number(row.pinned_mib)},
                      {"capacity", ToValue(row.card.capacity)},
                      {"booked", ToValue(row.booked)},
                      {"used", ToValue(row.used)}});
@@ -158,11 +177,15 @@ Value PodValue(const Status::Pod& pod) {
     return Value::Map({{"uuid", Value::String(each.uuid)},
                        {"booked", ToValue(each.booked)},
                        {"used", ToValue(each.used)},
+                       {"parked", Value::Boolean(each.used.parked)},
+                       {"pinned", Value::Boolean(each.used.pinned)},
                        {"unenforcedProcesses", Value::Number(each.used.unenforced_processes)}});
   };
   return Value::Map({{"namespace", Value::String(pod.id.name_space)},
                      {"name", Value::String(pod.id.name)},
                      {"node", TextOrNull(pod.node)},
+                     {"swappable", Value::Boolean(pod.swappable)},
+                     {"resizing", Value::Boolean(pod.resizing)},
                      {"cards", ListOf(pod.cards, card)}});
 }
 

@@ -43,7 +43,10 @@ NodeUsage ReadUsage(const kube::Value& document, const std::string& node) {
   for (const Field& card : root["cards"].Items()) usage.cards[card["uuid"].Text()] = ReadUse(card);
   for (const Field& tenant : root["tenants"].Items()) {
     for (const Field& card : tenant["cards"].Items()) {
-      usage.pods[{tenant["uid"].Text(), card["uuid"].Text()}] += ReadUse(card);
+      Use use = ReadUse(card);
+      use.parked = tenant["parked"].Boolean();
+      use.pinned = !tenant["pinned"].Text().empty() && tenant["pinned"].Text() != "false";
+      usage.pods[{tenant["uid"].Text(), card["uuid"].Text()}] += use;
     }
   }
   return usage;
@@ -83,6 +86,8 @@ Use& Use::operator+=(const Use& other) {
   if (other.memory) memory = memory.value_or(0) + *other.memory;
   if (other.compute) compute = compute.value_or(0) + *other.compute;
   unenforced_processes += other.unenforced_processes;
+  parked |= other.parked;
+  pinned |= other.pinned;
   return *this;
 }
 

@@ -11,6 +11,10 @@ struct Use {
   std::optional<double> compute = {};  // Percent of a card.
   int64_t unenforced_processes = 0;
 
+  // Whether any of its containers is.
+  bool parked = false;
+  bool pinned = false;
+
   Use& operator+=(const Use& other);  // The sum of what is known.
   bool complete() const { return memory && compute; }
 };

@@ -25,6 +25,11 @@ struct Explanation {
     placement::Allowance left;
   };
 
+  struct Resize {
+    std::string state;    // "asked", or the status's.
+    std::string summary;  // A sentence.
+  };
+
   placement::Pod pod;
   placement::Vendor vendor;
   std::string state = {};    // One word.
@@ -32,8 +37,9 @@ struct Explanation {
   std::string scheduler_message = {};
   std::optional<placement::Request> request = {};
   std::optional<placement::Booking> booking = {};
-  std::vector<Node> nodes = {};      // The nearest to fitting first.
-  std::vector<Option> options = {};  // The smallest first, each with other fields.
+  std::optional<Resize> resize = {};  // The latest.
+  std::vector<Node> nodes = {};       // The nearest to fitting first.
+  std::vector<Option> options = {};   // The smallest first, each with other fields.
   std::vector<QuotaLeft> quotas = {};
   std::vector<std::string> notes = {};
 };

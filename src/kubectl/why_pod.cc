@@ -1,3 +1,4 @@
+#include "kube/resize.h"
 #include "kubectl/printing.h"
 #include "kubectl/why.h"
 #include "scheduler/admission/guard.h"
@@ -33,6 +34,36 @@ std::string WhyNotStarted(const Field& status) {
   return "";
 }
 
+std::string TargetOf(const kube::ResizeStatus& status) {
+  std::vector<std::string> sizes;
+  for (const auto& [uuid, amounts] : status.target) {
+    const std::string size = std::to_string(amounts.memory_mib) + " MiB and " +
+                             std::to_string(amounts.compute) + "% compute";
+    if (std::ranges::count(sizes, size) == 0) sizes.push_back(size);
+  }
+  return Join(sizes, " or ");
+}
+
+// Throws kube::BadInput.
+std::optional<Explanation::Resize> ExplainResize(const placement::Pod& pod) {
+  using State = kube::ResizeStatus::State;
+  const std::string_view request = placement::Lookup(pod.annotations, kube::kResizeKey);
+  const std::string_view text = placement::Lookup(pod.annotations, kube::kResizeStatusKey);
+  const auto status = text.empty() ? std::nullopt : std::optional(kube::DecodeResizeStatus(text));
+  if (status && status->state == State::kBooked) {
+    return {
+        {"booked", status->container + " is booked to be resized to " + TargetOf(*status) +
+                       ", and is charged the larger amounts until its node's agent has answered"}};
+  }
+  if (!request.empty() && (!status || status->id != kube::ResizeIdOf(request))) {
+    return {{"asked", "a resize is asked for, and aliquot-scheduler has yet to answer"}};
+  }
+  if (!status) return std::nullopt;
+  if (status->state == State::kRefused)
+    return {{"refused", "its last resize was refused: " + status->reason}};
+  return {{"done", status->container + " was resized, which its resources do not show"}};
+}
+
 void ExplainBound(const Field& status, bool wants_cards, Explanation& why) {
   const std::string& node = why.pod.constraints.node_name;
   const bool runs = status["phase"].Text() == "Running";
@@ -41,6 +72,7 @@ void ExplainBound(const Field& status, bool wants_cards, Explanation& why) {
                WhyNotStarted(status));
   try {
     why.booking = kube::DecodeBooking(why.pod, why.vendor);
+    if (why.booking) why.resize = ExplainResize(why.pod);
     if (!why.booking && wants_cards) {
       why.notes.emplace_back(
           "it has no booking: spec.nodeName or another scheduler put it there, and Aliquot's agent "

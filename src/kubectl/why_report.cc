@@ -52,6 +52,10 @@ std::string Each(const Remedy& remedy, const Explanation& why, const Describe& d
   return Join({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
 }
 
+bool IsSwappable(const Explanation& why) {
+  return why.booking ? why.booking->swappable : why.request && why.request->swappable;
+}
+
 std::string AmountLines(const Explanation& why) {
   std::string text;
   for (size_t i = 0; i < why.pod.containers.size(); ++i) {
@@ -69,7 +73,9 @@ std::string AmountLines(const Explanation& why) {
                    " and " + to_string(ask.cores) + "% compute" + (ask.cards > 1 ? " each" : ""));
     }
   }
-  return text;
+  if (IsSwappable(why))
+    text += Line("  it is swappable, so it may be parked in host memory while it is idle");
+  return why.resize ? text + Line("  " + why.resize->summary) : text;
 }
 
 std::optional<int64_t> Limited(int64_t amount) {
@@ -168,18 +174,23 @@ std::string ToJson(const Explanation& why) {
                        {"memoryMiBLeft", NumberOrNull(Limited(each.left.memory))},
                        {"computeLeft", NumberOrNull(Limited(each.left.cores))}});
   };
-  return kube::ToJson(Value::Map({{"version", Value::Number(1)},
-                                  {"namespace", Value::String(why.pod.name_space)},
-                                  {"name", Value::String(why.pod.name)},
-                                  {"state", Value::String(why.state)},
-                                  {"summary", Value::String(why.summary)},
-                                  {"node", TextOrNull(why.pod.constraints.node_name)},
-                                  {"cards", HeldValue(why)},
-                                  {"nodes", ListOf(why.nodes, node)},
-                                  {"options", ListOf(why.options, option)},
-                                  {"quotas", ListOf(why.quotas, quota)},
-                                  {"schedulerMessage", TextOrNull(why.scheduler_message)},
-                                  {"notes", ListOf(why.notes, Value::String)}})) +
+  return kube::ToJson(Value::Map(
+             {{"version", Value::Number(1)},
+              {"namespace", Value::String(why.pod.name_space)},
+              {"name", Value::String(why.pod.name)},
+              {"state", Value::String(why.state)},
+              {"summary", Value::String(why.summary)},
+              {"node", TextOrNull(why.pod.constraints.node_name)},
+              {"cards", HeldValue(why)},
+              {"swappable", Value::Boolean(IsSwappable(why))},
+              {"resize", why.resize ? Value::Map({{"state", Value::String(why.resize->state)},
+                                                  {"summary", Value::String(why.resize->summary)}})
+                                    : Value{}},
+              {"nodes", ListOf(why.nodes, node)},
+              {"options", ListOf(why.options, option)},
+              {"quotas", ListOf(why.quotas, quota)},
+              {"schedulerMessage", TextOrNull(why.scheduler_message)},
+              {"notes", ListOf(why.notes, Value::String)}})) +
          "\n";
 }
 

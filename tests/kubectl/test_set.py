@@ -44,6 +44,13 @@ def answer(scene, pod="p", **fields):
     annotate(scene, f"{NODES}/a", ANSWERS, {"version": 1, "pods": pods})
 
 
+def told(scene):
+    """What `why` says of the resize."""
+    resize = scene.json("why", f"{scene.team}/p")["resize"]
+    assert resize["summary"] in scene.text("why", f"{scene.team}/p")
+    return f"{resize['state']}: {resize['summary']}"
+
+
 def set_and_answer(scene, *words, pod="p", **fields):
     with ThreadPoolExecutor() as pool:
         outcome = pool.submit(set_pod, scene, *words, pod=pod)
@@ -59,10 +66,12 @@ def test_the_outcome_is_printed_and_a_refusal_fails_with_its_reason(scene):
         0,
         ["team/p/main: memory 4096 MiB -> 6144 MiB", "team/p/main: compute 30% -> no share"],
     )
+    assert told(scene).startswith("done: main was resized")
     assert set_pod(scene, "--memory=60%") == (0, "team/p/main has that already")
     assert json.loads(set_pod(scene, "--compute=0", "-o", "json")[1])["state"] == "done"
     code, text = set_pod(scene, "--memory=11g")
     assert (code, text[-29:]) == (1, "it can have at most 10240 MiB")
+    assert told(scene).startswith("refused: its last resize was refused: card a-0 has no room")
     for _ in range(2):
         assert set_and_answer(scene, "--memory=1", state="refused", reason="it holds\x1b more") == (
             1,
@@ -86,9 +95,13 @@ def test_it_says_whom_it_has_waited_for(scene):
         return text.partition("gave up waiting for ")[2].partition(". ")[0]
 
     assert awaited() == "aliquot-scheduler to book the change"
+    assert told(scene).startswith("asked: ")
     with Scheduler(scene.server).ready():
         wait_until(lambda: annotation(scene, STATUS), "the booking")
     assert awaited() == "the agent on a to apply an earlier resize, which is booked"
+    assert told(scene).startswith(
+        "booked: main is booked to be resized to 5000 MiB and 30% compute"
+    )
     answer(scene)
     assert awaited().startswith("aliquot-scheduler to settle an earlier resize")
 

@@ -73,19 +73,53 @@ def test_json_of_a_namespace_keeps_the_cards_whole(busy):
     assert (node["name"], node["closed"], node["usageProblem"]) == ("a", None, None)
     assert node["cards"][0] == {
         **{"uuid": "a-0", "index": 0, "type": "NVIDIA A10", "healthy": True, "cordoned": False},
-        "unmanagedMiB": 0,
+        **{"unmanagedMiB": 0, "swappableMiB": 0, "pinnedMiB": 0},
         "capacity": {"memoryMiB": 10240, "compute": 100, "slots": 4},
         "booked": {"memoryMiB": 6144, "compute": 50, "slots": 2},
         "used": {"memoryMiB": 3100, "compute": 30},
     }
     card = {"uuid": "a-0", "booked": booked, "used": used, "unenforcedProcesses": 1}
+    card |= {"parked": False, "pinned": False}
+    pod = {"namespace": busy.other, "name": "second", "node": "a", "cards": [card]}
     counts = {"pods": 1, "waiting": 0, "podsOfUnknownUse": 0}
     assert status == {
         "version": 1,
         "namespaces": [{"name": busy.other, **counts, "booked": booked, "used": used}],
-        "pods": [{"namespace": busy.other, "name": "second", "node": "a", "cards": [card]}],
+        "pods": [pod | {"swappable": False, "resizing": False}],
         "notes": [],
     }
+
+
+def test_swappable_pods_overbook_a_card_only_if_one_cannot_fit_beside_the_fixed(scene):
+    scene.node("a", cards=2, agent={"pinnedMiB": {"a-0": 4096}})
+
+    def book(name, card, memory, key="aliquot.io/booked-swappable", value="true"):
+        uid = scene.book(name, card, memory)
+        scene.server.patch(scene.path(f"pods/{name}"), {"metadata": {"annotations": {key: value}}})
+        return uid
+
+    book("fixed", "a-0", 2048, "aliquot.io/resize", '{"compute":1}')
+    held = {"asleep": 0, "stuck": 4000, "awake": 100}
+    answer = usage([], [(book(name, "a-0", 8192), use("a-0", held[name], 0)) for name in held])
+    answer["tenants"][0]["parked"] = answer["tenants"][1]["pinned"] = True
+    scene.serve_usage("a", answer)
+    book("wishful", "a-1", 2049, "aliquot.io/swappable")
+    book("large", "a-1", 8192)
+
+    cards = words(scene.text("status"))
+    assert cards[1].endswith(
+        "?/26624/10240 [..........] ?/0/100 4/4 24576 MiB swappable, 4096 MiB pinned"
+    )
+    assert cards[2].endswith("2/4 overbooked, 8192 MiB swappable")
+    pods = [line.split(" ", 1)[1] for line in words(scene.text("status", "-n", scene.team))[1:7]]
+    assert pods == [
+        "asleep a 0 0/8192 0/0 parked",
+        "awake a 0 100/8192 0/0 swappable",
+        "fixed a 0 ?/2048 ?/0 resizing, not started, or not enforced",
+        "large a 1 ?/8192 ?/0 swappable, not started, or not enforced",
+        "stuck a 0 4000/8192 0/0 pinned",
+        "wishful a 1 ?/2049 ?/0 not started, or not enforced",
+    ]
 
 
 def test_it_is_a_plugin_of_kubectl(busy):

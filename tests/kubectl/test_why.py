@@ -28,6 +28,20 @@ def reasons(answer):
     return {node["name"]: node["reason"] for node in answer["nodes"]}
 
 
+def test_swappable_pods_are_judged_by_the_schedulers_factor(scene):
+    scene.install("--swap-factor=1.5")
+    scene.node("a")
+    scene.book("idle", "a-0", 8192)
+    booked = {"metadata": {"annotations": {"aliquot.io/booked-swappable": "true"}}}
+    scene.server.patch(scene.path("pods/idle"), booked)
+    scene.pod("p", container(gpu=1, gpumem=8192), annotations={"aliquot.io/swappable": "true"})
+    scene.pod("fixed", container(gpu=1, gpumem=8192))
+    assert options(why(scene)) == [("a", f"main gpumem {15360 - 8192}")]
+    assert options(why(scene, "fixed")) == [("a", "main gpumem 2048")]
+    assert [why(scene, name)["swappable"] for name in ("idle", "p", "fixed")] == [True, True, False]
+    assert "may be parked" in scene.text("why", f"{scene.team}/idle")
+
+
 def test_each_node_says_what_is_short_and_by_how_much(scene):
     scene.install()
     for name in "abc":

@@ -7,13 +7,9 @@
 namespace aliquot::agent::plugin {
 namespace {
 
+using placement::Booking;
 using placement::Load;
 using placement::Slice;
-
-struct Holding {
-  placement::Booking booking;
-  bool swappable = false;
-};
 
 // What some pods need of one card. Swappable containers take turns, so only the largest must fit.
 struct Need {
@@ -24,38 +20,33 @@ struct Need {
 using Needs = std::map<std::string, Need>;  // By UUID.
 
 // Nothing for a pod that is only bound. One that another plugin served has no records.
-Holding HeldBy(const NodePod& pod, const Room& room) {
-  Holding holding;
+Booking HeldBy(const NodePod& pod, const Room& room) {
+  Booking booking;
   try {
-    holding.booking = GrantableOf(pod, room.records, room.vendor);
+    booking = GrantableOf(pod, room.records, room.vendor);
   } catch (const kube::BadInput&) {
-    holding.booking.containers = kube::DecodeSlices("", pod, room.vendor);
-    holding.booking.init_done = pod.init_done;
+    booking.containers = kube::DecodeSlices("", pod, room.vendor);
+    booking.init_done = pod.init_done;
   }
   bool admitted = false;
   for (const NodePod::Asking& container : pod.asking) {
     admitted |= room.sighting.checkpoint.contains({pod.uid, container.name});
     if (const Record* record = FindRecord(room.records, pod, container.name)) {
-      holding.booking.containers[container.position].slices = record->slices;
-      holding.swappable = record->swappable;
+      booking.containers[container.position].slices = record->slices;
+      booking.swappable = record->swappable;
       admitted = true;
     }
   }
-  return admitted ? holding : Holding();
+  return admitted ? booking : Booking();
 }
 
-void AddNeeds(const Holding& holding, Needs& needs) {
-  for (auto [uuid, load] : ChargesOf(holding.booking)) {
-    if (holding.swappable) load.memory = 0;
+void AddNeeds(const Booking& booking, Needs& needs) {
+  for (auto [uuid, load] : ChargesOf(booking)) {
+    if (booking.swappable) load.memory = 0;
     needs[uuid].load += load;
   }
-  if (!holding.swappable) return;
-  for (const placement::ContainerSlices& container : holding.booking.containers) {
-    if (container.role == placement::Role::kInit && holding.booking.init_done) continue;
-    for (const Slice& slice : container.slices) {
-      int64_t& largest = needs[slice.uuid].largest_swappable;
-      largest = std::max(largest, slice.memory);
-    }
+  for (const auto& [uuid, memory] : LargestSwappable(booking)) {
+    needs[uuid].largest_swappable = std::max(needs[uuid].largest_swappable, memory);
   }
 }
 
@@ -91,7 +82,7 @@ void CheckCard(const cards::Card& card, const Need& held, const Need& had, const
   }
 }
 
-void CheckGrowth(const NodePod& pod, const Holding& before, const Holding& after,
+void CheckGrowth(const NodePod& pod, const Booking& before, const Booking& after,
                  const Room& room) {
   Needs held;
   for (const NodePod& other : room.sighting.pods) {
@@ -135,17 +126,17 @@ void CheckInstance(const cards::Card& card, const Slice& slice, placement::Segme
 }  // namespace
 
 void Room::CheckNew(const NodePod& pod, bool swappable) const {
-  const Holding wanted = {GrantableOf(pod, records, vendor), swappable};
+  Booking wanted = GrantableOf(pod, records, vendor);
+  wanted.swappable = swappable;
   CheckGrowth(pod, {}, wanted, *this);
 
   std::map<std::string, placement::Segments> taken;
   for (const NodePod& other : sighting.pods) {
     if (other.uid == pod.uid) continue;
-    for (const auto& [uuid, span] : SpansOf(HeldBy(other, *this).booking))
-      taken[uuid] |= span.segments();
+    for (const auto& [uuid, span] : SpansOf(HeldBy(other, *this))) taken[uuid] |= span.segments();
   }
   std::vector<Slice> checked;  // Containers that never run together may have the same instance.
-  for (const placement::ContainerSlices& container : wanted.booking.containers) {
+  for (const placement::ContainerSlices& container : wanted.containers) {
     for (const Slice& slice : container.slices) {
       const cards::Card* card = cards.Find(slice.uuid);
       if (card == nullptr || std::ranges::count(checked, slice) != 0) continue;
@@ -157,9 +148,9 @@ void Room::CheckNew(const NodePod& pod, bool swappable) const {
 
 void Room::CheckResized(const NodePod& pod, const NodePod::Asking& container,
                         const std::vector<Slice>& slices) const {
-  const Holding before = HeldBy(pod, *this);
-  Holding after = before;
-  after.booking.containers.at(container.position).slices = slices;
+  const Booking before = HeldBy(pod, *this);
+  Booking after = before;
+  after.containers.at(container.position).slices = slices;
   CheckGrowth(pod, before, after, *this);
 }
 
