@@ -49,7 +49,7 @@ std::string DecodeToken(const Field& field) {
 // FNV-1a, since every replica and every release must arrive at the same.
 std::string DigestOf(std::string_view text) {
   uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   char digits[17];
   std::snprintf(digits, sizeof digits, "%016" PRIx64, hash);
   return digits;

@@ -181,21 +181,19 @@ class Resizing {
 
 std::string DescribeResize(const std::string& pod, const ResizeStatus& status) {
   const std::string name = pod + "/" + status.container;
+  const auto memory = [](int64_t mib) { return std::to_string(mib) + " MiB"; };
   const auto compute = [](int64_t share) {
     return share != 0 ? std::to_string(share) + "%" : "no share";
   };
   std::string text;
+  const auto add = [&](const std::string& what, const std::string& from, const std::string& to) {
+    if (from != to) text += Line(name + ": " + what + " " + from + " -> " + to);
+  };
   for (const auto& [uuid, after] : status.target) {
     const kube::CardAmounts& before = status.previous.at(uuid);
-    const std::string where = status.target.size() > 1 ? " on " + uuid + " " : " ";
-    if (before.memory_mib != after.memory_mib) {
-      text += Line(name + ": memory" + where + std::to_string(before.memory_mib) + " MiB -> " +
-                   std::to_string(after.memory_mib) + " MiB");
-    }
-    if (before.compute != after.compute) {
-      text += Line(name + ": compute" + where + compute(before.compute) + " -> " +
-                   compute(after.compute));
-    }
+    const std::string where = status.target.size() > 1 ? " on " + uuid : "";
+    add("memory" + where, memory(before.memory_mib), memory(after.memory_mib));
+    add("compute" + where, compute(before.compute), compute(after.compute));
   }
   return text.empty() ? Line(name + " has that already") : text;
 }
