@@ -56,7 +56,8 @@ def machine(request):
 @pytest.fixture(scope="session")
 def api_server(tmp_path_factory):
     """One for all tests, each of which removes the nodes, pods and webhooks that it makes."""
-    with ApiServer(tmp_path_factory.mktemp("kubernetes")) as server:
+    gates = ["--feature-gates=DRAConsumableCapacity=true"]
+    with ApiServer(tmp_path_factory.mktemp("kubernetes"), gates) as server:
         yield server
 
 

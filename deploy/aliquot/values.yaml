@@ -70,7 +70,14 @@ devices:
   mthreads: {enabled: false, users: []}
   vastai: {enabled: false, users: []}
 
+# Lets the stock scheduler place slices for ResourceClaims (docs/dra.md).
+dra:
+  enabled: false
+  byDefault: true # For nodes whose own settings name no offerthrough.
+  registryPath: "" # plugins_registry, beside devicePlugin.pluginPath.
+
 scheduler:
+  enabled: true # If false, cards are offered through DRA alone.
   replicas: 2
   leaderElect: true
   defaultSchedulerPolicy:

@@ -27,6 +27,19 @@
 {{- end }}
 {{- end }}
 
+{{- if and (not $scheduler.enabled) (not (and .Values.dra.enabled .Values.dra.byDefault)) }}
+{{- fail "scheduler.enabled=false needs dra.enabled and dra.byDefault: only Aliquot's scheduler can place the device plugin's pods" }}
+{{- end }}
+
+{{- if .Values.dra.enabled }}
+{{- if not $plugin.enabled }}
+{{- fail "dra.enabled needs devicePlugin.enabled: the DRA driver is part of the agent" }}
+{{- end }}
+{{- if semverCompare "<1.34.0-0" .Capabilities.KubeVersion.Version }}
+{{- fail "dra.enabled needs Kubernetes 1.34 or later" }}
+{{- end }}
+{{- end }}
+
 {{- if and $plugin.createRuntimeClass (not $plugin.runtimeClassName) }}
 {{- fail "devicePlugin.createRuntimeClass needs devicePlugin.runtimeClassName" }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if .Values.admissionPolicy.enabled }}
+{{- if and .Values.scheduler.enabled .Values.admissionPolicy.enabled }}
 {{- $name := print (include "aliquot.name" .) "-assignments" }}
 {{- $users := prepend .Values.admissionPolicy.trustedUsers (include "aliquot.user" (list $ "scheduler")) }}
 {{- if .Values.besideHami.enabled }}

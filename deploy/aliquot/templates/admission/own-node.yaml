@@ -1,4 +1,4 @@
-{{- if and .Values.admissionPolicy.enabled .Values.devicePlugin.enabled }}
+{{- if and .Values.scheduler.enabled .Values.admissionPolicy.enabled .Values.devicePlugin.enabled }}
 {{- $name := print (include "aliquot.name" .) "-own-node" }}
 # RBAC can only let the agents patch every node. This holds each to the annotations of its own,
 # which the API server knows from the pod's token.

@@ -1,5 +1,5 @@
 {{- $webhook := .Values.scheduler.admissionWebhook }}
-{{- if $webhook.enabled }}
+{{- if and .Values.scheduler.enabled $webhook.enabled }}
 {{- $ours := include "aliquot.wantsGpu" . }}
 {{- if .Values.besideHami.enabled }}{{ $ours = printf "%s && (%s)" $ours (include "aliquot.mayHaveMoved" .) }}{{ end }}
 {{- $ours = regexReplaceAll "\\s+" $ours " " }}

@@ -24,9 +24,9 @@
 {{- if not .Values.simulate }}{{ with .Values.devicePlugin.nvidiaDriverRoot }}{{ clean . }}{{ end }}{{ end }}
 {{- end }}
 
-{{/* Not empty if the agent writes CDI specs. Simulated cards have nothing to put in one. */}}
+{{/* Not empty if the agent describes its cards in CDI specs. Simulated ones have nothing for that. */}}
 {{- define "aliquot.cdi" -}}
-{{- if and (contains "cdi-" .Values.devicePlugin.deviceListStrategy) (not .Values.simulate) }}true{{ end }}
+{{- if and (or .Values.dra.enabled (contains "cdi-" .Values.devicePlugin.deviceListStrategy)) (not .Values.simulate) }}true{{ end }}
 {{- end }}
 
 {{/*
@@ -42,7 +42,15 @@ broker: /run/aliquot/broker
 
 {{- define "aliquot.agentArgs" -}}
 {{- $plugin := .Values.devicePlugin -}}
+{{- if .Values.scheduler.enabled -}}
 - --device-plugin
+{{- if .Values.dra.enabled }}
+- --dra
+- --offer-through={{ ternary "dra" "device-plugin" .Values.dra.byDefault }}
+{{- end }}
+{{- else -}}
+- --dra
+{{- end }}
 - --config-file=/config/device-config.yaml
 - --node-config-file=/node-config/config.json
 - --kubelet-dir=/var/lib/kubelet
@@ -69,9 +77,11 @@ broker: /run/aliquot/broker
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if or .Values.dra.enabled (include "aliquot.cdi" .) }}
+- --cdi-spec-dir=/cdi
+{{- end }}
 {{- if include "aliquot.cdi" . }}
 - --host-root=/host
-- --cdi-spec-dir=/cdi
 {{- with $plugin.nvidiaHookPath }}
 - {{ print "--nvidia-cdi-hook-path=" . | quote }}
 {{- end }}

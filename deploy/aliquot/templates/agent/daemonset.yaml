@@ -94,7 +94,12 @@ spec:
             - {name: device-config, mountPath: /config, readOnly: true}
             - {name: node-config, mountPath: /node-config, readOnly: true}
             - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins}
+            {{- if .Values.scheduler.enabled }}
             - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+            {{- end }}
+            {{- if .Values.dra.enabled }}
+            - {name: plugins-registry, mountPath: /var/lib/kubelet/plugins_registry}
+            {{- end }}
             {{- range $name, $path := $folders }}
             - {name: {{ $name }}, mountPath: {{ $path | quote }}}
             {{- end }}
@@ -105,6 +110,8 @@ spec:
             {{- if include "aliquot.cdi" . }}
             # A spec names the host's device nodes, driver files and hook.
             - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            {{- end }}
+            {{- if or .Values.dra.enabled (include "aliquot.cdi" .) }}
             - {name: cdi, mountPath: /cdi}
             {{- end }}
       volumes:
@@ -114,8 +121,14 @@ spec:
           configMap: {name: {{ $plugin.nodeConfiguration.externalConfigName | default (include "aliquot.agent" .) | quote }}}
         - name: device-plugins
           hostPath: {path: {{ clean $plugin.pluginPath | quote }}, type: Directory}
+        {{- if .Values.dra.enabled }}
+        - name: plugins-registry
+          hostPath: {path: {{ .Values.dra.registryPath | default (print $plugin.pluginPath "/../plugins_registry") | clean | quote }}, type: Directory}
+        {{- end }}
+        {{- if .Values.scheduler.enabled }}
         - name: pod-resources
           hostPath: {path: {{ $plugin.podResourcesPath | default (print $plugin.pluginPath "/../pod-resources") | clean | quote }}, type: Directory}
+        {{- end }}
         {{- range $name, $path := $folders }}
         - name: {{ $name }}
           hostPath: {path: {{ $path | quote }}, type: DirectoryOrCreate}
@@ -127,6 +140,8 @@ spec:
         {{- if include "aliquot.cdi" . }}
         - name: host
           hostPath: {path: /, type: Directory}
+        {{- end }}
+        {{- if or .Values.dra.enabled (include "aliquot.cdi" .) }}
         - name: cdi
           hostPath: {path: {{ clean $plugin.cdiSpecDir | quote }}, type: DirectoryOrCreate}
         {{- end }}

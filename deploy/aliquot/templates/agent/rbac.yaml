@@ -14,10 +14,18 @@ metadata:
   name: {{ $name }}
   labels: {{- $labels }}
 rules:
+  {{- if .Values.scheduler.enabled }}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  {{- else }}
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+  {{- end }}
+  {{- if .Values.dra.enabled }}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [get, list, watch, create, update, delete]}
+  {{- end }}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  {{- if .Values.besideHami.enabled }}
+  {{- if and .Values.scheduler.enabled .Values.besideHami.enabled }}
   # HAMi's scheduler waits for the plugin to mark the pods that it has served.
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   {{- end }}

@@ -1,5 +1,5 @@
 {{- if .Values.prometheus.enabled }}
-{{- range ternary (list "scheduler" "agent") (list "scheduler") .Values.devicePlugin.enabled }}
+{{- range list (ternary "scheduler" "" .Values.scheduler.enabled) (ternary "agent" "" .Values.devicePlugin.enabled) | compact }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

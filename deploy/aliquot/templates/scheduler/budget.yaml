@@ -1,4 +1,4 @@
-{{- if gt (int .Values.scheduler.replicas) 1 }}
+{{- if and .Values.scheduler.enabled (gt (int .Values.scheduler.replicas) 1) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

@@ -1,3 +1,4 @@
+{{- if .Values.scheduler.enabled }}
 {{- $issuer := include "aliquot.issuer" . }}
 {{- $name := include "aliquot.scheduler" . }}
 {{- $labels := include "aliquot.labels" (list $ "scheduler") | nindent 4 }}
@@ -63,4 +64,5 @@ spec:
     - {{ .host | quote }}
   {{- end }}
   {{- end }}
+{{- end }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if .Values.scheduler.kubeScheduler.enabled }}
+{{- if and .Values.scheduler.enabled .Values.scheduler.kubeScheduler.enabled }}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,3 +1,4 @@
+{{- if .Values.scheduler.enabled }}
 {{- $scheduler := .Values.scheduler }}
 {{- $kube := $scheduler.kubeScheduler }}
 {{- $mountsCertificate := ne (include "aliquot.issuer" .) "scheduler" }}
@@ -141,3 +142,4 @@ spec:
         - name: client-ca
           configMap: {name: {{ . | quote }}}
         {{- end }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if .Values.scheduler.enabled }}
 {{- $name := include "aliquot.scheduler" . }}
 {{- $labels := include "aliquot.labels" (list $ "scheduler") | nindent 4 }}
 {{- $subjects := dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace | list | toJson }}
@@ -72,4 +73,5 @@ metadata:
   labels: {{- $labels }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $role | quote }}}
 subjects: {{ $subjects }}
+{{- end }}
 {{- end }}

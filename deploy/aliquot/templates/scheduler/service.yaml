@@ -1,3 +1,4 @@
+{{- if .Values.scheduler.enabled }}
 {{- $service := .Values.scheduler.service }}
 apiVersion: v1
 kind: Service
@@ -23,3 +24,4 @@ spec:
       {{- if eq $service.type "NodePort" }}
       nodePort: {{ int64 $service.monitorPort }}
       {{- end }}
+{{- end }}
