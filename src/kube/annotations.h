@@ -2,6 +2,7 @@
 // throws BadInput with the annotation's key, and changes nothing.
 #pragma once
 
+#include "kube/reservation.h"
 #include "kube/resize.h"
 #include "placement/booking.h"
 #include "placement/request.h"
@@ -31,7 +32,7 @@ inline constexpr const char* kBookedSwappableKey = "aliquot.io/booked-swappable"
 // Those that only a scheduler may write.
 inline constexpr const char* kAssignmentKeys[] = {
     kAllocatedKey, kToAllocateKey, kInstancesKey,       kAssignedNodeKey, kAssignedTimeKey,
-    kBindTimeKey,  kBindPhaseKey,  kBookedSwappableKey, kResizeStatusKey};
+    kBindTimeKey,  kBindPhaseKey,  kBookedSwappableKey, kResizeStatusKey, kReservationKey};
 
 // Reads the JSON form and the older one of comma-separated records. Under another vendor's `key`
 // a card has no mode, and its custominfo becomes its facts.

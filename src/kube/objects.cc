@@ -28,6 +28,15 @@ std::vector<Requirement> DecodeRequirements(const Field& list, const char* key_n
   return requirements;
 }
 
+std::optional<placement::LabelSelector> DecodeLabelSelector(const Field& field) {
+  if (!field.present()) return std::nullopt;
+  placement::LabelSelector selector{DecodeRequirements(field["matchExpressions"])};
+  for (const auto& [key, value] : field["matchLabels"].TextMap()) {
+    selector.requirements.push_back({key, Requirement::Operator::kIn, {value}});
+  }
+  return selector;
+}
+
 constexpr const char* kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
 
 placement::NodeConstraints DecodeConstraints(const Field& spec) {
@@ -210,6 +219,27 @@ placement::Quota DecodeQuota(const Field& object, const placement::Vendor& vendo
     quota.scopes.push_back(CheckedScope(DecodeRequirement(item, "scopeName"), item));
   }
   return quota;
+}
+
+DisruptionBudget DecodeDisruptionBudget(const Field& object) {
+  const Field status = object["status"];
+  const auto number = [](const Field& field) { return field.Integer(INT64_MIN, INT64_MAX); };
+  const bool current =
+      number(status["observedGeneration"]) >= number(object["metadata"]["generation"]);
+  const int64_t desired = number(status["desiredHealthy"]);
+  const bool healthy = desired > 0 && number(status["currentHealthy"]) >= desired;
+  return {object["metadata"]["namespace"].Text(), DecodeLabelSelector(object["spec"]["selector"]),
+          current ? std::max<int64_t>(number(status["disruptionsAllowed"]), 0) : 0,
+          !healthy && object["spec"]["unhealthyPodEvictionPolicy"].Text() != "AlwaysAllow"};
+}
+
+std::vector<placement::LabelSelector> DecodeRequiredNeighbours(const Field& object) {
+  std::vector<placement::LabelSelector> selectors;
+  for (const Field& term : object["spec"]["affinity"]["podAffinity"][kRequired].Items()) {
+    if (auto selector = DecodeLabelSelector(term["labelSelector"]))
+      selectors.push_back(std::move(*selector));
+  }
+  return selectors;
 }
 
 void DecodeDeviceConfig(const Field& document, placement::Vendor& vendor) {

@@ -29,6 +29,19 @@ std::optional<placement::Booking> DecodeBooking(const placement::Pod& pod,
 
 placement::Quota DecodeQuota(const Field& object, const placement::Vendor& vendor);
 
+// A PodDisruptionBudget, as the Eviction API applies it.
+struct DisruptionBudget {
+  std::string name_space;
+  std::optional<placement::LabelSelector> selector;  // None selects no pod.
+  int64_t allowed = 0;                               // Evictions, at this moment.
+  bool covers_unready = true;                        // If not, such a pod can always be evicted.
+};
+
+DisruptionBudget DecodeDisruptionBudget(const Field& object);
+
+// The pods beside which a Pod must run, in whichever namespace.
+std::vector<placement::LabelSelector> DecodeRequiredNeighbours(const Field& object);
+
 // Applies HAMi's device-config.yaml, whose settings for the device plugin it passes over.
 void DecodeDeviceConfig(const Field& document, placement::Vendor& vendor);
 

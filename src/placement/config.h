@@ -27,6 +27,8 @@ struct Config {
   std::string card_policy = "spread";
   std::vector<std::string> scheduler_names = {"aliquot-scheduler", "hami-scheduler"};
   SwapFactor swap_factor;
+  std::vector<std::string> unenforced_namespaces;  // Their pods run without the library.
+  bool preemption = true;
 };
 
 }  // namespace aliquot::placement

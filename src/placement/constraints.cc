@@ -44,6 +44,13 @@ bool Requirement::Accepts(const std::string* value) const {
   return number && bound && (op == Operator::kGreaterThan ? *number > *bound : *number < *bound);
 }
 
+bool LabelSelector::Selects(const StringMap& labels) const {
+  return std::ranges::all_of(requirements, [&](const Requirement& requirement) {
+    const auto found = labels.find(requirement.key);
+    return requirement.Accepts(found == labels.end() ? nullptr : &found->second);
+  });
+}
+
 const char* Obstacle(const NodeConstraints& pod, const NodeTraits& node) {
   const bool scheduled = pod.node_name.empty();
   if (!scheduled && pod.node_name != node.name) return "nodeName does not match";

@@ -19,6 +19,12 @@ struct Requirement {
   bool operator==(const Requirement&) const = default;
 };
 
+struct LabelSelector {
+  std::vector<Requirement> requirements;  // All must hold, so with none it selects everything.
+
+  bool Selects(const StringMap& labels) const;
+};
+
 struct Taint {
   std::string key;
   std::string value;

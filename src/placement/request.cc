@@ -53,7 +53,8 @@ void ReadAnnotations(const Pod& pod, const Config& config, Request& request) {
                     .uuids = CommaList(of_vendor("use-gpuuuid")),
                     .banned_uuids = CommaList(of_vendor("nouse-gpuuuid")),
                     .modes = std::string(of_vendor("vgpu-mode"))};
-  request.swappable = IsSwappable(pod);
+  request.swappable =
+      IsSwappable(pod) && std::ranges::count(config.unenforced_namespaces, pod.name_space) == 0;
   request.swap_factor = config.swap_factor;
   ReadPolicies(pod, config, ParseBoolean(of_vendor("numa-bind")).value_or(false), request);
 }

@@ -3,14 +3,13 @@
 #include "scheduler/log.h"
 #include "scheduler/node_annotation.h"
 #include "scheduler/pause.h"
-#include "scheduler/pod_path.h"
+#include "scheduler/pod_annotations.h"
 
 namespace aliquot::scheduler {
 namespace {
 
 namespace api = kube::api;
 
-using kube::Value;
 using namespace std::chrono_literals;
 
 // After a deletion kube-scheduler mostly asks again by itself within this, which saves the write.
@@ -49,14 +48,8 @@ void Caretaker::Wake(Books& books, const PodId& pod, const std::stop_token& stop
     const std::lock_guard lock(state_.mutex);
     if (!books.waiting().contains(pod.uid)) return;
   }
-  const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
-  const Value annotations =
-      Value::Map({{kWokenKey, Value::String(std::to_string(since_epoch / 1us))}});
-  const Value metadata =
-      Value::Map({{"uid", Value::String(pod.uid)}, {"annotations", annotations}});
   try {
-    client_.MergePatch(PathOf(pod), Value::Map({{"metadata", metadata}}),
-                       {.timeout = kCallTimeout, .idempotent = true, .stop = stop});
+    AnnotatePod(client_, pod, {WakeUp()}, {.timeout = kCallTimeout, .stop = stop});
     state_.counters.CountWakeUp();
   } catch (const api::Error& error) {
     if (error.not_found() || error.conflict() || stop.stop_requested()) return;

@@ -8,9 +8,6 @@
 
 namespace aliquot::scheduler {
 
-// kube-scheduler tries a pod again when it changes. This is the change.
-inline constexpr const char* kWokenKey = "aliquot.io/woken";
-
 // Works on threads of its own until it is destroyed. All that it is given must outlive it.
 class Caretaker {
  public:

@@ -141,6 +141,7 @@ std::string Extender::Rehearse(const Question& question) {
     if (other != nullptr) node = OtherView(node, *other, other->ReadNode(object));
     // Node by node, since anyone may ask and kube-scheduler must not wait for them.
     const std::lock_guard lock(state_.mutex);
+    const Books::Viewpoint viewpoint(state_.BooksOf(other), *applicant);
     DryRun(state_.BooksOf(other), applicant->request, node, judgement);
   }
   return WriteFilterAnswer(question, judgement);

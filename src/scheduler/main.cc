@@ -89,6 +89,8 @@ void AddPlacement(CLI::App& app, Options& options, Words& words) {
       });
   Add(app, "--swap-factor", "N", words.swap_factor,
       "How many times over swappable pods may book the memory that the others leave");
+  app.add_flag("--preemption", options.admission.placement.preemption,
+               "Evict pods of lower priority to make room on a card (true)");
   Add(app, "--node-label-selector", "K=V,...", words.node_selector, "Use only these nodes");
   app.add_flag("--require-agent", options.nodes.require_agent,
                "Pass over nodes whose cards another device plugin registered");
@@ -118,6 +120,11 @@ void AddAdmission(CLI::App& app, admission::Options& options, Words& words) {
   Add(app, "--hook-path", "DIR", options.hook_path, "As given to the agent");
   app.add_option("--infrastructure-namespaces", options.infrastructure_namespaces,
                  "Where containers that ask for no card may still see them")
+      ->type_name("NAME,...")
+      ->take_all()
+      ->delimiter(',');
+  app.add_option("--unenforced-namespaces", options.placement.unenforced_namespaces,
+                 "As given to the agent. No pod is swappable there")
       ->type_name("NAME,...")
       ->take_all()
       ->delimiter(',');

@@ -5,6 +5,7 @@
 #include "scheduler/caretaker.h"
 #include "scheduler/extender.h"
 #include "scheduler/log.h"
+#include "scheduler/preemptor.h"
 #include "scheduler/report/routes.h"
 #include "scheduler/resizer.h"
 #include "scheduler/tls/files.h"
@@ -41,6 +42,7 @@ class Service {
   Leadership leadership_;
   Caretaker caretaker_;
   Resizer resizer_;
+  Preemptor preemptor_;
   Extender extender_;
   Binder binder_;
   std::jthread scribing_;
@@ -61,6 +63,7 @@ Service::Service(Options options, const api::Config& config)
       leadership_(client_, informer_, options_.election),
       caretaker_(state_, client_, leadership_, options_.admission.placement),
       resizer_(state_, client_, leadership_, scribe_, options_.admission.placement.swap_factor),
+      preemptor_(state_, client_, leadership_, scribe_),
       extender_(state_, options_.admission, ExtenderHooks()),
       binder_(state_, client_, leadership_, scribe_, options_.admission, options_.locks),
       scribing_([this](const std::stop_token& stop) {

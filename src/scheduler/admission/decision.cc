@@ -111,8 +111,9 @@ void Adopt(Subject subject, const Options& options, Decision& decision) {
   subject.pod.labels.erase("hami.io/webhook");
   const placement::Pod& pod = subject.pod;
   const placement::Vendor& vendor = options.placement.vendor;
+  const bool wishes_parking = placement::Lookup(pod.annotations, kube::kSwappableKey) == "true";
   if (const vendors::Protocol* other = options.vendors.Of(pod, vendor)) {
-    if (placement::Lookup(pod.annotations, kube::kSwappableKey) == "true") {
+    if (wishes_parking) {
       decision.warnings.push_back(std::string(kube::kSwappableKey) +
                                   ": has no effect on the cards of " + other->entry().word);
     }
@@ -121,6 +122,10 @@ void Adopt(Subject subject, const Options& options, Decision& decision) {
   const placement::Request request = placement::ReadRequest(pod, options.placement);
   decision.warnings = CheckSense(pod, request, vendor);
   if (!request.WantsCards()) return;
+  if (wishes_parking && !request.swappable) {
+    decision.warnings.push_back(std::string(kube::kSwappableKey) +
+                                ": has no effect in a namespace whose pods run without limits");
+  }
   CheckLimitsHold(subject, request, options);
   if (options.quotas) CheckQuotas(request, options.quotas(pod.name_space), vendor);
 

@@ -141,7 +141,7 @@ void CheckConfinement(const kube::Field& object, const Options& options) {
   if (options.allow_disable_control && !swappable) return;
   const Subject subject(object);
   const placement::Request request = placement::ReadRequest(subject.pod, options.placement);
-  if (!request.WantsCards()) return;
+  if (!request.WantsCards() || MayLoosen(request, options)) return;
   CheckLimitsHold(subject, request, options);
   for (size_t i = 0; i < subject.containers.size(); ++i) {
     if (request.containers[i].cards == 0) continue;

@@ -9,9 +9,13 @@
 //   claim    A Binding was or is being sent. It stays until the watch or a check shows the truth.
 //   bound    The watch has shown the pod on its node.
 //
+// A pod that has had others evicted also has a reservation: a second booking, of the room that they
+// will leave. It counts against every pod but its owner and those of higher priority.
+//
 // Not thread-safe.
 #pragma once
 
+#include "scheduler/core/residents.h"
 #include "scheduler/core/resizing.h"
 #include "scheduler/core/waiting_list.h"
 
@@ -35,6 +39,12 @@ inline constexpr std::chrono::seconds kStrayTime{60};
 
 // A step of a resize is written again if the watch has not shown it by then.
 inline constexpr std::chrono::seconds kResizeRetryTime{2};
+
+// Between looks at whether a reservation can still serve its pod.
+inline constexpr std::chrono::seconds kReviewInterval{1};
+
+// How long room is kept for a pod that does not come for it. kube-scheduler backs off for 10 s.
+inline constexpr std::chrono::seconds kUnclaimedTime{30};
 
 enum class BindOutcome : uint8_t {
   kDone,
@@ -69,6 +79,26 @@ class Books {
     PodId pod;
     Ticket last_attempt;
     Time asked;
+  };
+
+  // A pod for which victims are to be sought.
+  struct Suit {
+    std::shared_ptr<const Applicant> pod;
+    std::vector<std::string> nodes =
+        {};                 // That kube-scheduler offered it, lowest priorities first.
+    bool reserved = false;  // Its reservation no longer serves, and ends unless victims are found.
+  };
+
+  // While it lasts, the cluster is as that pod finds it, which must outlive it.
+  class Viewpoint {
+   public:
+    Viewpoint(Books& books, const Applicant& pod) : books_(books) { books_.ViewAs(&pod); }
+    Viewpoint(const Viewpoint&) = delete;
+    Viewpoint& operator=(const Viewpoint&) = delete;
+    ~Viewpoint() { books_.ViewAs(nullptr); }
+
+   private:
+    Books& books_;
   };
 
   explicit Books(NodeRules rules = {}) : roster_(std::move(rules)) {}
@@ -110,10 +140,28 @@ class Books {
   std::optional<ResizeStep> TakeResizeStep(placement::SwapFactor factor, Time now);
   void ResizeNotWritten(const ResizeStep& step);  // For certain, and the pod has not changed.
 
+  // The most urgent pod that Filter has refused or whose reservation has failed.
+  std::optional<Suit> TakeSuit(Time now);
+
+  // A closed node has no cards in its scene.
+  Scene SceneFor(const Applicant& pod, const std::string& node, Time now);
+  placement::Allowance QuotaFor(const Applicant& pod);
+
+  // Before its annotation is written. False if the pod no longer waits.
+  bool Reserve(const std::shared_ptr<const Applicant>& pod, ReservationView room, Time now);
+
+  // Before its annotation is removed.
+  void Dismiss(const std::string& uid);
+
+  bool IsReserved(const std::string& uid) const { return reservations_.contains(uid); }
+  void NoteEvicted(const std::string& node, const std::string& uid) {
+    residents_.NoteEvicted(node, uid);
+  }
+
   // Ends the holds and forgets the strays whose time is up.
   void Expire(Time now);
 
-  std::vector<PodId> Wake(Time now) { return waiting_.Wake(cluster_, roster_, now); }
+  std::vector<PodId> Wake(Time now);
   void WakeFailed(const std::string& uid);
 
   bool IsWatched(const std::string& uid) const;
@@ -131,6 +179,7 @@ class Books {
     bool adopted = false;  // Our kube-scheduler has asked about it, so HAMi's booking is void.
     std::shared_ptr<const Applicant> applicant;
     Tally tally;
+    std::string dismissed;  // A reservation that has ended, though the watch may still show it.
   };
 
   struct Claim {
@@ -148,6 +197,31 @@ class Books {
     bool repeated = false;  // An earlier attempt may have landed.
     Time due = {};
   };
+
+  struct Reservation {
+    std::shared_ptr<const Applicant> pod;
+    ReservationView room;
+    std::optional<Time> unseen_since = {};  // Until the watch shows it, what it shows is older.
+    std::optional<Time> unclaimed_since = {};
+    Time review_at = {};
+    bool offered = true;  // kube-scheduler still offers the pod that node.
+    bool booked = false;
+  };
+
+  struct Refused {
+    Suit suit;
+    Time since;
+  };
+
+  // In books_preempting.cc.
+  void NoteRefusal(const Pod& pod, Names nodes, Time now);
+  std::set<std::string> NodesAwaitingLower(int64_t priority) const;
+  std::optional<Suit> Review(Reservation& reservation, Time now);
+  void SeeReservation(const PodView& view, const Pod& pod);
+  void SetReservation(Reservation reservation);
+  void DropReservation(const std::string& uid);
+  void ViewAs(const Applicant* pod);
+  void ApplyReservations();
 
   void NoteResize(const PodView& view);
   Pod& Adopt(const std::shared_ptr<const Applicant>& applicant, Time now);
@@ -169,12 +243,16 @@ class Books {
   placement::Cluster cluster_;
   Roster roster_;
   WaitingList waiting_;
+  Residents residents_;
 
-  std::unordered_map<std::string, Pod> pods_;  // By UID, as are the next four.
+  std::unordered_map<std::string, Pod> pods_;  // By UID, as are the other maps.
   std::map<std::string, Time> holds_;          // Since when.
   std::map<std::string, Claim> claims_;
   std::map<std::string, Time> strays_;  // When each was last asked about.
   std::map<std::string, Resize> resizes_;
+  std::map<std::string, Reservation> reservations_;
+  std::map<std::string, Refused> refused_;
+  const Applicant* viewer_ = nullptr;
   Ticket tickets_ = 0;
   int distrust_ = 0;  // How many more guesses must be right before filter stops waiting.
 };

@@ -64,13 +64,16 @@ Judgement Books::Judge(const Pod& pod, Names nodes) const {
 
 Judgement Books::Filter(const std::shared_ptr<const Applicant>& applicant, Names nodes, Time now) {
   const std::string& uid = applicant->id.uid;
+  const Viewpoint viewpoint(*this, *applicant);
   Pod& pod = Adopt(applicant, now);
+  refused_.erase(uid);
   Judgement judgement = Judge(pod, nodes);
   pod.tally = {judgement.size(), judgement.fitting()};
   if (pod.source == Source::kClaim) claims_.at(uid).turned_away = judgement.fitting() == 0;
   if (pod.source != Source::kNone) return judgement;
   if (judgement.fitting() == 0) {
     waiting_.Add(applicant, judgement, nodes);
+    NoteRefusal(pod, nodes, now);
     return judgement;
   }
   waiting_.Remove(uid);
@@ -83,6 +86,7 @@ Judgement Books::Filter(const std::shared_ptr<const Applicant>& applicant, Names
 
 std::vector<int> Books::Prioritize(const std::shared_ptr<const Applicant>& applicant, Names nodes,
                                    Time now) {
+  const Viewpoint viewpoint(*this, *applicant);
   Pod& pod = Adopt(applicant, now);
   std::vector<int> scores = cluster_.Prioritize(applicant->request, nodes);
   // kube-scheduler settles a tie by chance, which would spoil the guess and scatter a burst.
@@ -122,11 +126,13 @@ std::vector<Booking> Books::SetHoldsAside(const std::string& except) {
     aside.push_back(*cluster_.FindBooking(uid));
     cluster_.Release(uid);
   }
+  ApplyReservations();  // Those whose pods were held in them.
   return aside;
 }
 
 bool Books::FitsWithoutHolds(const Applicant& applicant, Names nodes) {
   if (holds_.empty()) return false;
+  const Viewpoint viewpoint(*this, applicant);
   const std::vector<Booking> aside = SetHoldsAside(applicant.id.uid);
   const bool fits = Judge(pods_.at(applicant.id.uid), nodes).fitting() > 0;
   for (const Booking& hold : aside) cluster_.Book(hold);
@@ -141,6 +147,7 @@ Verdict Books::CommitBeforeHolds(const placement::Request& request, const std::s
   verdict = cluster_.Commit(request, node);
   for (const Booking& hold : aside) {
     cluster_.Book(hold);
+    ApplyReservations();
     if (!verdict.fits()) continue;
     Pod& pod = pods_.at(hold.uid);
     Rebook(hold.uid, [&] {
@@ -160,6 +167,7 @@ Books::Decision Books::BeginBind(const std::string& uid, const std::string& node
   if (pod.source == Source::kHold) {
     distrust_ = IsBookedOn(uid, node) ? std::max(distrust_ - 1, 0) : kRightGuessesToTrust;
   }
+  const Viewpoint viewpoint(*this, *pod.applicant);
   std::string refusal;
   if (const std::string* closed = roster_.WhyClosed(node)) {
     refusal = *closed;

@@ -63,6 +63,7 @@ std::vector<std::string> Books::SeePod(const PodView& view) {
     // A pod whose annotation is spoilt or taken away still uses what it was given.
     if (pod.source < Source::kClaim || !IsBookedOn(uid, view.node)) Release(uid, pod);
     book(Source::kBound);
+    residents_.See(view);
     pod.applicant = nullptr;
   } else if (!pod.adopted && view.booking) {
     book(Source::kForeign);
@@ -72,6 +73,7 @@ std::vector<std::string> Books::SeePod(const PodView& view) {
       waiting_.Restore(pod.applicant = view.applicant);
     }
   }
+  SeeReservation(view, pod);
   return {};
 }
 
@@ -93,17 +95,23 @@ bool Books::IsBookedOn(const std::string& uid, const std::string& node) const {
 void Books::SetSource(const std::string& uid, Pod& pod, Source source) {
   if (source != Source::kHold) holds_.erase(uid);
   if (source != Source::kClaim) claims_.erase(uid);
+  if (source != Source::kNone) refused_.erase(uid);
   pod.source = source;
 }
 
 void Books::Release(const std::string& uid, Pod& pod) {
+  if (const placement::Booking* booking = cluster_.FindBooking(uid))
+    residents_.Forget(booking->node, uid);
   Rebook(uid, [&] { cluster_.Release(uid); });
   SetSource(uid, pod, Source::kNone);
+  ApplyReservations();
 }
 
 void Books::Erase(const std::string& uid) {
   const auto found = pods_.find(uid);
   if (found == pods_.end()) return;
+  DropReservation(uid);
+  refused_.erase(uid);
   Release(uid, found->second);
   waiting_.Remove(uid);
   strays_.erase(uid);
@@ -119,7 +127,18 @@ void Books::Expire(Time now) {
   for (const auto& [uid, asked] : strays_) {
     if (asked + kStrayTime <= now && !claims_.contains(uid)) due.push_back(uid);
   }
-  for (const std::string& uid : due) Erase(uid);
+  for (const std::string& uid : std::exchange(due, {})) Erase(uid);
+  for (const auto& [uid, reservation] : reservations_) {
+    if (reservation.unseen_since.value_or(now) + kStrayTime <= now) due.push_back(uid);
+  }
+  for (const std::string& uid : due) DropReservation(uid);
+}
+
+std::vector<PodId> Books::Wake(Time now) {
+  std::vector<PodId> woken =
+      waiting_.Wake(cluster_, roster_, now, [this](const Applicant& pod) { ViewAs(&pod); });
+  ViewAs(nullptr);
+  return woken;
 }
 
 void Books::WakeFailed(const std::string& uid) {

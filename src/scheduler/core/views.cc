@@ -34,7 +34,11 @@ Applicant MakeApplicant(const Field& object, const placement::Pod& pod,
       other != nullptr ? other->ReadPod(pod, config).request : ReadRequest(pod, config),
       pod.constraints,
       object["spec"]["priority"].Integer(INT32_MIN, INT32_MAX)};
-  if (other == nullptr) return applicant;
+  if (other == nullptr) {
+    applicant.may_preempt =
+        config.preemption && object["spec"]["preemptionPolicy"].Text() != "Never";
+    return applicant;
+  }
   for (const placement::Container& each : pod.containers)
     applicant.container_names.push_back(each.name);
   return applicant;
@@ -52,6 +56,38 @@ void ReadBooking(placement::Pod pod, const placement::Vendor& vendor,
   }
   for (const placement::Container& each : pod.containers) view.container_names.push_back(each.name);
   view.has_node_label = pod.labels.contains(kube::kAssignedNodeKey);
+}
+
+Tenure ReadTenure(const Field& object, const placement::Pod& pod) {
+  const Field deletion = object["metadata"]["deletionGracePeriodSeconds"];
+  const Field grace =
+      deletion.present() ? deletion : object["spec"]["terminationGracePeriodSeconds"];
+  Tenure tenure{
+      object["metadata"]["creationTimestamp"].Text(), "",
+      static_cast<int32_t>(std::clamp<int64_t>(grace.Integer(INT64_MIN, INT64_MAX), 0, INT32_MAX)),
+      object["status"]["phase"].Text() != "Pending"};
+  for (const auto& [key, value] : pod.labels)
+    tenure.labels.append(key).append("=").append(value).append(",");
+  tenure.ready = std::ranges::any_of(object["status"]["conditions"].Items(), [](const Field& each) {
+    return each["type"].Text() == "Ready" && each["status"].Text() == "True";
+  });
+  return tenure;
+}
+
+// One that cannot be read keeps no room.
+std::optional<ReservationView> ReadReservation(const placement::Pod& pod,
+                                               const Applicant& applicant,
+                                               const placement::Vendor& vendor) {
+  const std::string_view text = placement::Lookup(pod.annotations, kube::kReservationKey);
+  if (text.empty() || !applicant.may_preempt) return std::nullopt;
+  try {
+    kube::Reservation reservation = kube::DecodeReservation(text, pod, vendor);
+    ReservationView view{std::string(text), applicant.request.BookingOn(reservation.node)};
+    view.booking.containers = std::move(reservation.containers);
+    return view;
+  } catch (const kube::BadInput&) {
+    return std::nullopt;
+  }
 }
 
 std::shared_ptr<const OpenResize> ReadResize(const Field& metadata) {
@@ -128,7 +164,12 @@ PodView ObservePod(const Field& object, const placement::Config& config,
 
   const placement::Pod pod = kube::DecodePod(object);
   if (annotated) ReadBooking(pod, config.vendor, other, view);
-  if (!view.node.empty()) return view;
+  view.priority = object["spec"]["priority"].Integer(INT32_MIN, INT32_MAX);
+  if (!view.node.empty()) {
+    if (view.booking && config.preemption && other == nullptr)
+      view.tenure = ReadTenure(object, pod);
+    return view;
+  }
 
   view.wants_cards = std::ranges::any_of(pod.containers, [&](const auto& container) {
     return other != nullptr ? other->NamedBy(container) != nullptr
@@ -138,6 +179,7 @@ PodView ObservePod(const Field& object, const placement::Config& config,
   view.turned_away = WhyTurnedAway(object["status"]);
   try {
     view.applicant = std::make_shared<const Applicant>(MakeApplicant(object, pod, config, other));
+    view.reservation = ReadReservation(pod, *view.applicant, config.vendor);
   } catch (const placement::Refusal&) {
     view.applicant = nullptr;  // No room will help it, and filter tells it why.
   }

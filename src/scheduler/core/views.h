@@ -40,6 +40,7 @@ struct Applicant {
   placement::NodeConstraints constraints = {};
   int64_t priority = 0;                           // Kubernetes' own: higher goes first.
   std::vector<std::string> container_names = {};  // For another vendor's plugin.
+  bool may_preempt = false;
 };
 
 // What matters of a pod that may be a node's agent.
@@ -59,6 +60,21 @@ struct OpenResize {
   std::string request;
 };
 
+// What decides whether a bound pod can be evicted. One is kept for every pod that has cards.
+struct Tenure {
+  std::string created;  // As Kubernetes writes times, so later ones sort later.
+  std::string labels;   // "key=value,key=value", which takes far less memory than a map.
+  int32_t grace_seconds = 0;
+  bool started = false;  // No longer Pending.
+  bool ready = false;
+};
+
+// Room that is kept for a waiting pod.
+struct ReservationView {
+  std::string text;  // Of its annotation.
+  placement::Booking booking;
+};
+
 struct PodView {
   PodId id;
   std::string node = {};  // Empty until it is bound.
@@ -71,11 +87,14 @@ struct PodView {
   bool has_node_label = false;
   std::string problem = {};  // Why its booking cannot be read.
   std::shared_ptr<const OpenResize> resize = {};
+  int64_t priority = 0;
+  std::optional<Tenure> tenure = {};  // If it is bound, and preemption could evict it.
 
   // Of a pod that is not bound.
   bool wants_cards = false;
   std::string turned_away = {};  // What kube-scheduler said when it found no node, if it is ours.
   std::shared_ptr<const Applicant> applicant = {};  // If it is ours and its request is sound.
+  std::optional<ReservationView> reservation = {};  // Only beside an applicant.
 };
 
 // A bad annotation is no error in these two. They throw kube::BadInput for an object that the API

@@ -101,7 +101,8 @@ void WaitingList::NoteQuotaIn(const std::string& name_space) {
   due_ = true;
 }
 
-std::vector<PodId> WaitingList::Wake(placement::Cluster& cluster, const Roster& roster, Time now) {
+std::vector<PodId> WaitingList::Wake(placement::Cluster& cluster, const Roster& roster, Time now,
+                                     const std::function<void(const Applicant&)>& view_as) {
   for (auto next = promises_.begin(); next != promises_.end();) {
     const auto promise = next++;
     if (promise->second.until <= now) EndPromise(promise->first);
@@ -109,7 +110,9 @@ std::vector<PodId> WaitingList::Wake(placement::Cluster& cluster, const Roster& 
   if (!due_) return {};
 
   for (const auto& [uid, promise] : promises_) {
-    cluster.Commit(queue_.at(places_.at(uid)).pod->request, promise.node);
+    const Applicant& pod = *queue_.at(places_.at(uid)).pod;
+    view_as(pod);
+    cluster.Commit(pod.request, promise.node);
   }
   std::vector<PodId> woken;
   size_t work = 0;
@@ -117,6 +120,7 @@ std::vector<PodId> WaitingList::Wake(placement::Cluster& cluster, const Roster& 
   for (; next != queue_.end() && work < kFitsPerRound; ++next) {
     Waiter& waiter = next->second;
     if (waiter.scanned == serial_ || promises_.contains(waiter.pod->id.uid)) continue;
+    view_as(*waiter.pod);
     const std::string* node = Seat(waiter, cluster, roster, work);
     waiter.scanned = serial_;
     if (node == nullptr) continue;

@@ -9,6 +9,8 @@
 // passed over get their turn.
 #pragma once
 
+#include <functional>
+
 #include "placement/cluster.h"
 #include "scheduler/core/judgement.h"
 #include "scheduler/core/roster.h"
@@ -44,8 +46,10 @@ class WaitingList {
   void NoteQuotaIn(const std::string& name_space);
 
   // The pods to wake now, highest priority and longest wait first. It does a few milliseconds of
-  // work at most, and is `due` again if more remains. `cluster` ends up as it was.
-  std::vector<PodId> Wake(placement::Cluster& cluster, const Roster& roster, Time now);
+  // work at most, and is `due` again if more remains. `view_as` is to make `cluster` as the pod
+  // finds it, which otherwise ends up as it was.
+  std::vector<PodId> Wake(placement::Cluster& cluster, const Roster& roster, Time now,
+                          const std::function<void(const Applicant&)>& view_as);
   bool due() const { return due_; }
 
   bool contains(const std::string& uid) const { return places_.contains(uid); }

@@ -69,6 +69,12 @@ void Counters::AddTo(metrics::Page& page) const {
   }
   page.Counter("aliquot_scheduler_wake_ups_total", "Waiting pods woken because room appeared.")
       .Add(static_cast<double>(wake_ups_));
+  page.Counter("aliquot_scheduler_preemptions_total",
+               "Attempts to evict pods whose room another pod could use.");
+  page.Add({{"outcome", "made"}}, static_cast<double>(preemptions_made_));
+  page.Add({{"outcome", "blocked"}}, static_cast<double>(preemptions_blocked_));
+  page.Counter("aliquot_scheduler_preempted_pods_total", "Pods that were evicted for them.")
+      .Add(static_cast<double>(victims_));
   page.Counter("aliquot_scheduler_resizes_total", "Requests to resize a running pod that ended.");
   page.Add({{"outcome", "done"}}, static_cast<double>(resizes_done_));
   page.Add({{"outcome", "refused"}}, static_cast<double>(resizes_refused_));

@@ -36,6 +36,8 @@ class Counters {
   void CountReasons(std::span<const placement::Verdict> verdicts);
 
   void CountWakeUp() { ++wake_ups_; }
+  void CountPreemption(bool blocked) { ++(blocked ? preemptions_blocked_ : preemptions_made_); }
+  void CountVictim() { ++victims_; }
   void CountResize(bool done) { ++(done ? resizes_done_ : resizes_refused_); }
 
   void AddTo(metrics::Page& page) const;
@@ -48,6 +50,9 @@ class Counters {
   std::array<std::array<std::atomic<uint64_t>, kFailures>, kVerbs> failures_{};
   std::array<std::atomic<uint64_t>, placement::kReasons + 2> reasons_{};
   std::atomic<uint64_t> wake_ups_ = 0;
+  std::atomic<uint64_t> preemptions_made_ = 0;
+  std::atomic<uint64_t> preemptions_blocked_ = 0;
+  std::atomic<uint64_t> victims_ = 0;
   std::atomic<uint64_t> resizes_done_ = 0;
   std::atomic<uint64_t> resizes_refused_ = 0;
 };

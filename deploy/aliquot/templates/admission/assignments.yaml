@@ -37,7 +37,7 @@ spec:
       expression: >-
         ['hami.io/vgpu-devices-allocated', 'hami.io/vgpu-devices-to-allocate', 'hami.io/vgpu-node',
         'hami.io/vgpu-mig-allocations', 'hami.io/vgpu-time', 'hami.io/bind-time', 'hami.io/bind-phase',
-        'aliquot.io/booked-swappable', 'aliquot.io/resize-status'
+        'aliquot.io/booked-swappable', 'aliquot.io/resize-status', 'aliquot.io/preemption'
         {{- range $vendors.annotations }}, {{ toJson . }}{{ end }}]
         .filter(key, key in variables.after
         ? !(key in variables.before) || variables.before[key] != variables.after[key]

@@ -57,6 +57,7 @@ extenders:
 - --node-scheduler-policy={{ $scheduler.defaultSchedulerPolicy.nodeSchedulerPolicy }}
 - --gpu-scheduler-policy={{ $scheduler.defaultSchedulerPolicy.gpuSchedulerPolicy }}
 - --swap-factor={{ $scheduler.swapFactor }}
+- --preemption={{ $scheduler.preemption }}
 - --force-overwrite-default-scheduler={{ $scheduler.forceOverwriteDefaultScheduler }}
 - {{ print "--hook-path=" (clean .Values.global.gpuHookPath) | quote }}
 {{- if and $scheduler.leaderElect $scheduler.kubeScheduler.enabled }}
@@ -85,6 +86,9 @@ extenders:
 {{- end }}
 {{- with .Values.enforcement.infrastructureNamespaces }}
 - --infrastructure-namespaces={{ join "," . }}
+{{- end }}
+{{- with .Values.enforcement.unenforcedNamespaces }}
+- --unenforced-namespaces={{ join "," . }}
 {{- end }}
 {{- if .Values.enforcement.allowDisableControl }}
 - --allow-disable-control

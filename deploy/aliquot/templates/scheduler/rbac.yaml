@@ -24,6 +24,10 @@ rules:
   # A patch wakes a waiting pod, resizes a bound one, or adds HAMi's node label to it.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  {{- if .Values.scheduler.preemption }}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  {{- end }}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   {{- if and $issues .Values.scheduler.admissionWebhook.enabled }}
   - apiGroups: [admissionregistration.k8s.io]
