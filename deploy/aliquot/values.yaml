@@ -84,6 +84,7 @@ scheduler:
     nodeSchedulerPolicy: binpack
     gpuSchedulerPolicy: spread
   swapFactor: 3 # How many times over swappable pods may book the memory that the others leave.
+  preemption: true # Evicts pods of lower priority to make room on a card.
   overwriteEnv: true # Hides the cards from containers that ask for none.
   forceOverwriteDefaultScheduler: true
   nodeLabelSelector: {}

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from cluster.rig.audit import BOOKING, Audit
+from cluster.rig.audit import BOOKING, SWAPPABLE, Audit
 from cluster.rig.cluster import PATIENCE, UP
 from cluster.rig.manifests import gpu_pod
 from harness import Process, wait_until
@@ -34,6 +34,20 @@ def test_the_audit_sees_a_moment_of_overbooking(booking, fault):
     audit.observe(first)
     audit.observe(bound("second", booking))
     audit.observe(first, gone=True)
+    assert fault in audit.faults[0] if fault else not audit.faults
+
+
+@pytest.mark.parametrize(
+    ("sizes", "fault"),
+    [([40, 40, 40], None), ([41], "101 of 100 devmem"), ([40, 40, 40, 1], "101 of 100 devmem")],
+)
+def test_the_audit_lets_swappable_pods_take_turns(sizes, fault):
+    audit = Audit(lambda _: [{"id": "card", "devmem": 100, "devcore": 100, "count": 9}])
+    audit.observe(bound("fixed", "card,NVIDIA,60,0:;"))
+    for number, size in enumerate(sizes):
+        pod = bound(f"p{number}", f"card,NVIDIA,{size},0:;")
+        pod["metadata"]["annotations"][SWAPPABLE] = "true"
+        audit.observe(pod)
     assert fault in audit.faults[0] if fault else not audit.faults
 
 
