@@ -49,6 +49,7 @@ void ApplyFlags(const StringMap& flags, Installation& found) {
   placement::Config& config = options.placement;
   options.beside_hami = is_on("beside-hami");
   options.allow_disable_control = is_on("allow-disable-control");
+  if (flags.contains("preemption")) config.preemption = is_on("preemption");
   if (flags.contains("hook-path")) options.hook_path = flags.at("hook-path");
   if (flags.contains("gpu-scheduler-policy")) config.card_policy = flags.at("gpu-scheduler-policy");
   config.node_policy = placement::ParseNodePolicy(Lookup(flags, "node-scheduler-policy"))

@@ -49,6 +49,23 @@ std::string Missing(api::Client& client, const api::Call& call, const std::strin
   return "the namespace " + name_space + " has no pod " + placement::Quoted(name) + refusal;
 }
 
+// Only the scheduler knows which disruption budget kept it from making room.
+void NoteBlockedPreemption(api::Client& client, const api::Call& call, Explanation& why) {
+  api::Selector selector = api::Selector::Where("reason", "PreemptionBlocked");
+  selector.fields += ",involvedObject.uid=" + why.pod.uid;
+  std::pair<std::string, std::string> latest;
+  const auto visit = [&](const Value& object) {
+    const Field event(object);
+    latest = std::max(latest, {event["lastTimestamp"].Text(), event["message"].Text()});
+  };
+  try {
+    client.List(api::Path(api::kEvents, why.pod.name_space), {selector}, visit, call);
+  } catch (const api::Error& error) {
+    if (error.status() != 403) throw;
+  }
+  if (!latest.second.empty()) why.notes.push_back("preemption was last blocked: " + latest.second);
+}
+
 std::string RunWhy(api::Client& client, const api::Call& call, const Arguments& arguments) {
   const std::string& name_space =
       arguments.name_space.empty() ? client.config().default_namespace : arguments.name_space;
@@ -61,6 +78,7 @@ std::string RunWhy(api::Client& client, const api::Call& call, const Arguments& 
       Survey survey = TakeSurvey(client, call, installation);
       AddQuotas(client, call, why.vendor, name_space, survey);
       ExplainPlacement(survey, installation.config(), why);
+      if (why.state == "waiting") NoteBlockedPreemption(client, call, why);
     }
   } catch (const api::Error& error) {
     if (error.status() != 403) throw;

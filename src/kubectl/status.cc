@@ -76,7 +76,7 @@ Status MakeStatus(const Survey& survey, const Scope& scope, const Usage& usage) 
   for (const auto& [name, used] : usage) nodes.emplace(name, MakeNode(survey, name, used));
 
   for (const scheduler::PodView& view : survey.pods) {
-    Status::Pod pod{view.id};
+    Status::Pod pod{.id = view.id, .reserved_on = ReservedNodeOf(view)};
     if (view.booking && nodes.contains(view.booking->node)) {
       pod.node = view.booking->node;
       pod.swappable = view.booking->swappable;

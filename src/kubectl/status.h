@@ -37,6 +37,7 @@ struct Status {
     std::vector<Holding> cards = {};
     bool swappable = false;
     bool resizing = false;
+    std::string reserved_on = {};
   };
 
   struct Namespace {

@@ -108,7 +108,11 @@ std::vector<Row> PodRows(const Status& status) {
   std::vector<Row> rows = {
       {"NAMESPACE", "POD", "NODE", "CARD", "MEMORY MiB used/booked", "COMPUTE % used/booked", ""}};
   for (const Status::Pod& pod : status.pods) {
-    if (pod.node.empty()) rows.push_back({pod.id.name_space, pod.id.name, "waiting"});
+    if (pod.node.empty()) {
+      const std::string kept =
+          pod.reserved_on.empty() ? "" : ", with room kept on " + pod.reserved_on;
+      rows.push_back({pod.id.name_space, pod.id.name, "waiting" + kept});
+    }
     for (const auto& [uuid, index, booked, used] : pod.cards) {
       rows.push_back({pod.id.name_space, pod.id.name, pod.node, index ? to_string(*index) : uuid,
                       Pair(MiB(used), booked.memory), Pair(Percent(used), booked.cores),
@@ -184,6 +188,7 @@ Value PodValue(const Status::Pod& pod) {
   return Value::Map({{"namespace", Value::String(pod.id.name_space)},
                      {"name", Value::String(pod.id.name)},
                      {"node", TextOrNull(pod.node)},
+                     {"reservedOn", TextOrNull(pod.reserved_on)},
                      {"swappable", Value::Boolean(pod.swappable)},
                      {"resizing", Value::Boolean(pod.resizing)},
                      {"cards", ListOf(pod.cards, card)}});

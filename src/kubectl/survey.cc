@@ -52,6 +52,11 @@ std::string Survey::WhyClosed(const std::string& node) const {
   return reason != nullptr ? *reason : "";
 }
 
+std::string ReservedNodeOf(const scheduler::PodView& pod) {
+  const bool leaves = pod.health.state == scheduler::PodHealth::State::kTerminating;
+  return pod.reservation && !leaves ? pod.reservation->booking.node : "";
+}
+
 Survey TakeSurvey(api::Client& client, const api::Call& call, const Installation& installation) {
   const placement::Config& config = installation.config();
   Survey survey(installation.rules);

@@ -23,6 +23,9 @@ struct Survey {
   std::vector<std::string> notes;                  // What could not be counted.
 };
 
+// Where room is kept for a waiting pod while its victims end, or nothing.
+std::string ReservedNodeOf(const scheduler::PodView& pod);
+
 // Throws kube::api::Error. A bad object becomes a note.
 Survey TakeSurvey(kube::api::Client& client, const kube::api::Call& call,
                   const Installation& installation);

@@ -45,7 +45,7 @@ NodeUsage ReadUsage(const kube::Value& document, const std::string& node) {
     for (const Field& card : tenant["cards"].Items()) {
       Use use = ReadUse(card);
       use.parked = tenant["parked"].Boolean();
-      use.pinned = !tenant["pinned"].Text().empty() && tenant["pinned"].Text() != "false";
+      use.pinned = tenant["pinned"].Boolean();
       usage.pods[{tenant["uid"].Text(), card["uuid"].Text()}] += use;
     }
   }

@@ -37,6 +37,7 @@ struct Explanation {
   std::string scheduler_message = {};
   std::optional<placement::Request> request = {};
   std::optional<placement::Booking> booking = {};
+  std::string reserved_on = {};       // The node on which it has had pods evicted.
   std::optional<Resize> resize = {};  // The latest.
   std::vector<Node> nodes = {};       // The nearest to fitting first.
   std::vector<Option> options = {};   // The smallest first, each with other fields.
@@ -48,8 +49,9 @@ struct Explanation {
 // sound request. Throws kube::BadInput.
 Explanation ExplainPod(const kube::Field& object, const Installation& installation);
 
-// Completes an explanation whose state is empty.
-void ExplainPlacement(const Survey& survey, const placement::Config& config, Explanation& why);
+// Completes an explanation whose state is empty. It books in `survey` the room that is kept from
+// the pod for others.
+void ExplainPlacement(Survey& survey, const placement::Config& config, Explanation& why);
 
 std::string ToText(const Explanation& why);
 std::string ToJson(const Explanation& why);

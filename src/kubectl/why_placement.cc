@@ -32,6 +32,24 @@ std::vector<Option> Alternatives(std::vector<Option> all) {
   return kept;
 }
 
+// Room that a preemption has freed is kept from all but more urgent pods.
+void CountReservations(Survey& survey, Explanation& why) {
+  const auto own =
+      std::ranges::find(survey.pods, why.pod.uid, [](const auto& each) { return each.id.uid; });
+  const int64_t priority = own != survey.pods.end() ? own->priority : 0;
+  for (scheduler::PodView& other : survey.pods) {
+    const std::string node = ReservedNodeOf(other);
+    if (node.empty()) continue;
+    if (other.id.uid == why.pod.uid) {
+      why.reserved_on = node;
+    } else if (other.reservation && other.priority >= priority) {
+      survey.cluster.Book(other.booking.emplace(other.reservation->booking));
+      why.notes.push_back("room on " + node + " is kept for " + other.id.path() +
+                          ", which has had pods evicted");
+    }
+  }
+}
+
 std::vector<Explanation::QuotaLeft> QuotasOf(const Survey& survey, const placement::Pod& pod) {
   std::vector<Explanation::QuotaLeft> quotas;
   for (const placement::Quota& quota : survey.quotas) {
@@ -86,8 +104,9 @@ void FindRemedies(const Survey& survey, const placement::Config& config, Explana
 
 }  // namespace
 
-void ExplainPlacement(const Survey& survey, const placement::Config& config, Explanation& why) {
+void ExplainPlacement(Survey& survey, const placement::Config& config, Explanation& why) {
   why.notes = survey.notes;
+  CountReservations(survey, why);
   why.quotas = QuotasOf(survey, why.pod);
   const std::vector<placement::Verdict> verdicts =
       survey.cluster.Filter(ReadRequest(why.pod, config), survey.nodes);
@@ -106,6 +125,10 @@ void ExplainPlacement(const Survey& survey, const placement::Config& config, Exp
     why.options.clear();
     why.summary = "fits the cards of " + Some(fitting) +
                   " now. If it still waits, the cause is another, such as CPU or a volume";
+  } else if (!why.reserved_on.empty()) {
+    why.state = "preempting";
+    why.summary = "waits for the pods that were evicted for it to end. Room is kept for it on " +
+                  why.reserved_on;
   } else if (why.nodes.empty()) {
     why.summary = "waits: no node has registered a card";
   } else if (why.nodes.size() == 1) {

@@ -181,6 +181,7 @@ std::string ToJson(const Explanation& why) {
               {"state", Value::String(why.state)},
               {"summary", Value::String(why.summary)},
               {"node", TextOrNull(why.pod.constraints.node_name)},
+              {"reservedOn", TextOrNull(why.reserved_on)},
               {"cards", HeldValue(why)},
               {"swappable", Value::Boolean(IsSwappable(why))},
               {"resize", why.resize ? Value::Map({{"state", Value::String(why.resize->state)},

@@ -85,7 +85,7 @@ def test_json_of_a_namespace_keeps_the_cards_whole(busy):
     assert status == {
         "version": 1,
         "namespaces": [{"name": busy.other, **counts, "booked": booked, "used": used}],
-        "pods": [pod | {"swappable": False, "resizing": False}],
+        "pods": [pod | {"swappable": False, "resizing": False, "reservedOn": None}],
         "notes": [],
     }
 

@@ -28,6 +28,34 @@ def reasons(answer):
     return {node["name"]: node["reason"] for node in answer["nodes"]}
 
 
+def test_room_that_a_preemption_frees_is_kept_from_all_but_more_urgent_pods(scene):
+    classes = "/apis/scheduling.k8s.io/v1/priorityclasses"
+    for value in (1, 2):
+        scene.server.create(classes, {"metadata": {"name": f"why-{value}"}, "value": value})
+    scene.install()
+    scene.node("a")
+    scene.book("victim", "a-0", 8192)
+    room = json.dumps({"version": 1, "id": "1", "node": "a", "devices": "a-0,NVIDIA,8192,0:;"})
+    kept = {"aliquot.io/preemption": room}
+    scene.pod("p", container(gpu=1, gpumem=8192), annotations=kept, priorityClassName="why-1")
+    equal = scene.pod("equal", container(gpu=1, gpumem=4096), priorityClassName="why-1")
+    scene.pod("urgent", container(gpu=1, gpumem=4096), priorityClassName="why-2")
+    assert (why(scene)["state"], why(scene)["reservedOn"]) == ("preempting", "a")
+    assert "waiting, with room kept on a" in scene.text("status", "-n", scene.team)
+
+    scene.server.delete(scene.path("pods/victim"))
+    about = {"kind": "Pod", "namespace": scene.team, "name": "equal", "uid": equal}
+    event = {"involvedObject": about, "reason": "PreemptionBlocked", "message": "a budget"}
+    scene.server.create(scene.path("events"), {"metadata": {"name": "blocked"}, **event})
+    assert [why(scene, name)["state"] for name in ("p", "urgent")] == ["fits", "fits"]
+    answer = why(scene, "equal")
+    assert options(answer) == [("a", "main gpumem 2048")]
+    assert answer["notes"] == [
+        f"room on a is kept for {scene.team}/p, which has had pods evicted",
+        "preemption was last blocked: a budget",
+    ]
+
+
 def test_swappable_pods_are_judged_by_the_schedulers_factor(scene):
     scene.install("--swap-factor=1.5")
     scene.node("a")
