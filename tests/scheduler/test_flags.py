@@ -56,6 +56,7 @@ def test_nodes_can_be_limited_to_a_pool_and_to_our_agent(api_server, cluster):
         ("--node-label-selector=pool", '--node-label-selector: "pool" must be KEY=VALUE'),
         ("--device-config-file=missing", "missing: No such file or directory"),
         ("--device-config-file=bad.yaml", "bad.yaml:2: nvidia.defaultMemory"),
+        ("--swap-factor=0.5", '--swap-factor: "0.5" must be a number from 1 to 100'),
         ("--leader-elect", "--leader-elect needs --leader-elect-resource-name"),
         ("--webhook-bind=127.0.0.1:0", "need --tls-secret, or --cert_file and --key_file"),
         ("--no-such-flag", "--no-such-flag"),
