@@ -56,6 +56,7 @@ void ApplyFlags(const StringMap& flags, Installation& found) {
                            .value_or(config.node_policy);
   config.swap_factor =
       placement::ParseSwapFactor(Lookup(flags, "swap-factor")).value_or(config.swap_factor);
+  config.unenforced_namespaces = placement::CommaList(Lookup(flags, "unenforced-namespaces"));
 
   // Without a name of its own, the extender serves the cluster's scheduler.
   const std::string_view name = Lookup(flags, "scheduler-name");
