@@ -70,18 +70,21 @@ Status OwnRecord::Publish(const Path& board, const Record& initial) {
 std::optional<Record> ReadRecord(const Fd& file) {
   const Record expected;
   Record record;
-  if (pread(file.get(), &record, sizeof record, 0) != sizeof record ||
+  if (pread(file.get(), &record, sizeof record, 0) < static_cast<ssize_t>(kShortestRecord) ||
       record.magic != expected.magic || record.version != expected.version) {
     return std::nullopt;
   }
   // Within these bounds no sum or difference that a reader makes can overflow.
   constexpr Nanos kLatest = Nanos{1} << 60U;
-  for (Nanos* time : {&record.busy_until, &record.waiting_until, &record.sampling_until,
-                      &record.paid_until, &record.borrow_clock, &record.last_active,
-                      &record.card_time, &record.borrowed_time, &record.waiting_time}) {
+  for (Nanos* time :
+       {&record.busy_until, &record.waiting_until, &record.sampling_until, &record.paid_until,
+        &record.borrow_clock, &record.last_active, &record.card_time, &record.borrowed_time,
+        &record.waiting_time, &record.arrived_at, &record.last_call, &record.wanted_since,
+        &record.wanted_until}) {
     *time = std::clamp<Nanos>(*time, 0, kLatest);
   }
   for (uint64_t& bytes : record.held) bytes = std::min(bytes, kMaxSize / kMemoryKinds);
+  for (uint64_t* bytes : {&record.wanted, &record.taking}) *bytes = std::min(*bytes, kMaxSize);
   record.inner_name.back() = '\0';
   if (!IsValidTenantName(record.inner_name.data())) record.inner_name = {};
   return record;

@@ -62,9 +62,18 @@ struct Record {
   int32_t priority = -kMaxPriority;
   uint32_t reserved = 0;
 
+  // For parking. A record of kShortestRecord bytes has zeros here.
+  Nanos arrived_at = 0;
+  Nanos last_call = 0;  // Only in a swappable tenant, and only roughly.
+  Nanos wanted_since = 0;
+  Nanos wanted_until = 0;  // A lease: it waits for `wanted` bytes that the card does not have.
+  uint64_t wanted = 0;
+  uint64_t taking = 0;  // Bytes that calls under way have reserved.
+
   uint64_t TotalHeld() const;
 };
-static_assert(sizeof(Record) == 248);
+static_assert(sizeof(Record) == 296);
+inline constexpr size_t kShortestRecord = 248;
 
 // Whether a lease stands. One that ends later than any honest process would set does not.
 inline bool InForce(Nanos lease, Nanos now) { return lease > now && lease <= now + 2 * kLease; }

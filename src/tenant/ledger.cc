@@ -56,6 +56,31 @@ bool IsConsistent(const LedgerDescription& d, size_t file_size) {
          d.FileSize() <= file_size;
 }
 
+// Empty for a ledger that nobody has used yet.
+Status PeekDescription(const Path& path, Fd& file, std::optional<LedgerDescription>& description) {
+  struct stat status {};
+  file = OpenRegular(path, O_RDONLY, &status);
+  description = file.valid() ? ReadDescription(file) : std::nullopt;
+  if (!description) return Status::SystemError("cannot read the ledger %s", path.c_str());
+  if (description->magic == LedgerDescription().magic && description->version == kLedgerVersion &&
+      IsConsistent(*description, static_cast<size_t>(status.st_size))) {
+    return {};
+  }
+  if (!IsUnwritten(file, *description)) {
+    return Status::Error("the ledger %s is damaged, or of another version", path.c_str());
+  }
+  description.reset();
+  return {};
+}
+
+// Zeros where the file has been cut short.
+template <typename Part>
+bool PeekPart(const Fd& file, size_t offset, Part& part) {
+  char* bytes = reinterpret_cast<char*>(&part);
+  std::fill_n(bytes, sizeof part, 0);
+  return pread(file.get(), bytes, sizeof part, static_cast<off_t>(offset)) >= 0;
+}
+
 }  // namespace
 
 Status Ledger::Create(const Path& path) {
@@ -79,31 +104,44 @@ bool Ledger::IsForeignFile(const Path& path) {
 }
 
 Status Ledger::Peek(const Path& path, std::span<LedgerCard> cards) {
-  struct stat status {};
-  const Fd file = OpenRegular(path, O_RDONLY, &status);
-  std::array<char, LedgerDescription().slots_offset> start = {};
-  if (!file.valid() || pread(file.get(), start.data(), start.size(), 0) < 0) {
-    return Status::SystemError("cannot read the ledger %s", path.c_str());
-  }
-  LedgerDescription found;
-  std::copy_n(start.data(), sizeof found, reinterpret_cast<char*>(&found));
-  const bool usable = found.magic == LedgerDescription().magic && found.version == kLedgerVersion &&
-                      IsConsistent(found, static_cast<size_t>(status.st_size));
-  if (!usable && !IsUnwritten(file, found)) {
-    return Status::Error("the ledger %s is damaged, or of another version", path.c_str());
-  }
+  Fd file;
+  std::optional<LedgerDescription> found;
+  ALIQUOT_RETURN_IF_ERROR(PeekDescription(path, file, found));
+  std::array<char, LedgerDescription().slots_offset> start;
+  bool read = PeekPart(file, 0, start);
   for (size_t index = 0; index < cards.size(); ++index) {
     char* copy = reinterpret_cast<char*>(&cards[index]);
-    const size_t offset = found.cards_offset + index * found.card_stride;
-    if (!usable || index >= found.card_capacity) {
+    const size_t offset = found ? found->cards_offset + index * found->card_stride : 0;
+    if (!found || index >= found->card_capacity) {
       std::fill_n(copy, sizeof(LedgerCard), 0);
     } else if (offset + sizeof(LedgerCard) <= start.size()) {
       std::copy_n(&start[offset], sizeof(LedgerCard), copy);
-    } else if (pread(file.get(), copy, sizeof(LedgerCard), static_cast<off_t>(offset)) < 0) {
-      return Status::SystemError("cannot read the ledger %s", path.c_str());
+    } else {
+      read &= PeekPart(file, offset, cards[index]);
     }
   }
-  return {};
+  return read ? Status() : Status::SystemError("cannot read the ledger %s", path.c_str());
+}
+
+Status Ledger::PeekThreads(const Path& path, Threads& threads) {
+  Fd file;
+  std::optional<LedgerDescription> found;
+  threads = {};
+  ALIQUOT_RETURN_IF_ERROR(PeekDescription(path, file, found));
+  if (!found) return {};
+  LedgerHeader header;
+  bool read = PeekPart(file, 0, header);
+  const uint32_t used = std::min({header.slots_used.load(), found->slot_capacity, kMaxProcesses});
+  for (uint32_t index = 0; index < used; ++index) {
+    LedgerSlot slot;
+    read &= PeekPart(file, found->slots_offset + size_t{index} * found->slot_stride, slot);
+    if ((slot.calling | slot.waiting) == 0 || !IsLockBlocked(file, index, LockMode::kShared)) {
+      continue;
+    }
+    threads.calling |= slot.calling != 0;
+    threads.waiting |= slot.waiting != 0;
+  }
+  return read ? Status() : Status::SystemError("cannot read the ledger %s", path.c_str());
 }
 
 Status Ledger::Map(const Path& path, Fd& file) {
@@ -199,6 +237,8 @@ bool Ledger::TryToTake(const Fd& file, uint32_t index) {
 bool Ledger::ClearIfDead(const Fd& file, uint32_t index) {
   if (!SetLock(file, index, LockMode::kShared)) return false;
   for (CardIndex card = 0; card < description_.card_capacity; ++card) held(index, card).store(0);
+  slot(index).calling.store(0);
+  slot(index).waiting.store(0);
   slot(index).taken.store(0);
   return true;
 }

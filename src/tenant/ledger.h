@@ -25,6 +25,13 @@ class Ledger {
   // does to it can harm the caller. Those of a ledger that nobody has used yet are all zeros.
   static Status Peek(const Path& path, std::span<LedgerCard> cards);
 
+  // In the same way: whether a live process has threads in a CUDA call, or waiting to make one.
+  struct Threads {
+    bool calling = false;
+    bool waiting = false;
+  };
+  static Status PeekThreads(const Path& path, Threads& threads);
+
   // Opens a ledger to look at it, to reap it or to announce a change.
   Status Open(const Path& path);
 
@@ -63,6 +70,7 @@ class Ledger {
   uint32_t slots_used() const;
   LedgerCard& card(CardIndex index) const;
   LedgerSlot& slot(uint32_t index) const;
+  LedgerSlot& own_slot() const { return slot(own_slot_); }
   std::atomic<uint64_t>& held(uint32_t slot, CardIndex card) const;
 
  private:

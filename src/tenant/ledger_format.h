@@ -62,6 +62,10 @@ struct LedgerCard {
 struct LedgerSlot {
   std::atomic<uint32_t> taken;  // Only a hint of where to look; the lock decides.
   std::atomic<uint32_t> pid;    // In the process's own namespace, for people.
+
+  // Only in a swappable tenant: its threads that are in a CUDA call, and that wait to make one.
+  std::atomic<uint32_t> calling;
+  std::atomic<uint32_t> waiting;
 };
 
 static_assert(sizeof(LedgerDescription) == 64 && sizeof(LedgerHeader) <= 128);

@@ -1,0 +1,1 @@
+aliquot_component(parking aliquot_tenant)

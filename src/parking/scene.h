@@ -1,0 +1,27 @@
+// Reading a card's scene from the runtime directory and NVML.
+#pragma once
+
+#include "driver/api.h"
+#include "parking/standing.h"
+
+namespace aliquot::parking {
+
+struct Stage {
+  const Path& runtime;
+  Uuid card;
+  const driver::NvmlApi& nvml;
+  nvml::nvmlDevice_t device;
+};
+
+enum class Bells { kLeave, kRing };
+
+// Party::key of the tenant whose folder has this name.
+inline uint64_t KeyOfTenant(std::string_view name) { return Hash(name); }
+
+// False if the card has no swappable tenant, or NVML cannot tell what is free on it.
+bool ReadScene(const Stage& stage, Bells bells, Scene& scene);
+
+// Why the driver cannot checkpoint the process, or null.
+const char* ObstacleIn(const tenant::Record& record);
+
+}  // namespace aliquot::parking

@@ -1,0 +1,70 @@
+#include "parking/standing.h"
+
+#include "core/size.h"
+
+namespace aliquot::parking {
+namespace {
+
+Path StandingOf(const tenant::Folder& folder) { return tenant::Join(folder.path(), "warden"); }
+
+std::optional<Standing> Parse(const tenant::Fd& file) {
+  const Standing expected;
+  Standing standing;
+  if (pread(file.get(), &standing, sizeof standing, 0) != sizeof standing ||
+      standing.magic != expected.magic || standing.version != expected.version ||
+      standing.whereabouts > Whereabouts::kReturning) {
+    return std::nullopt;
+  }
+  // Within these bounds no sum that a reader makes can overflow.
+  for (Nanos* time : {&standing.looked_at, &standing.woke_at, &standing.wanted_since}) {
+    *time = std::clamp<Nanos>(*time, 0, Now());
+  }
+  for (Nanos* length : {&standing.min_residency, &standing.move_time}) {
+    *length = std::clamp<Nanos>(*length, 0, kLongestMinResidency);
+  }
+  for (Need& need : standing.needs) {
+    need.bytes = std::min(need.bytes, kMaxSize);
+    need.margin = std::min(need.margin, kMaxSize);
+  }
+  standing.obstacle.back() = '\0';
+  return standing;
+}
+
+}  // namespace
+
+std::string_view Standing::ObstacleAt(Nanos now) const {
+  return now < obstacle_until ? obstacle.data() : "";
+}
+
+std::optional<Standing> ReadStanding(const tenant::Folder& folder) {
+  const tenant::Fd file = tenant::OpenRegular(StandingOf(folder), O_RDONLY);
+  return file.valid() && tenant::IsAlive(file) ? Parse(file) : std::nullopt;
+}
+
+std::optional<Standing> ReadLastStanding(const tenant::Folder& folder) {
+  return Parse(tenant::OpenRegular(StandingOf(folder), O_RDONLY));
+}
+
+// A fresh file, because anyone may hold a lock on the old one.
+Status OwnStanding::Publish(const tenant::Folder& folder, const Standing& first) {
+  const Path draft = tenant::Join(folder.path(), ".warden");
+  unlink(draft.c_str());
+  file_ = tenant::CreateFile(draft, 0600);
+  if (file_.valid() && SetLock(file_, 0, tenant::LockMode::kExclusive) &&
+      pwrite(file_.get(), &first, sizeof first, 0) == sizeof first &&
+      fchmod(file_.get(), 0644) == 0 && rename(draft.c_str(), StandingOf(folder).c_str()) == 0) {
+    return {};
+  }
+  return Status::SystemError("cannot write %s", StandingOf(folder).c_str());
+}
+
+void OwnStanding::Update(const Standing& standing) const {
+  // The file has its blocks since Publish.
+  [[maybe_unused]] const ssize_t written = pwrite(file_.get(), &standing, sizeof standing, 0);
+}
+
+Path BellOf(const tenant::Folder& folder) { return tenant::Join(folder.path(), "bell"); }
+
+void Ring(const tenant::Folder& folder) { tenant::OpenRegular(BellOf(folder), O_RDONLY); }
+
+}  // namespace aliquot::parking

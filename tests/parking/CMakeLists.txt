@@ -1,0 +1,1 @@
+aliquot_unit_test(parking aliquot_parking)
