@@ -9,7 +9,8 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc *.S
-     ../core/*.cc ../driver/*.cc ../tenant/*.cc ../pacing/*.cc ../identity/*.cc)
+     ../core/*.cc ../driver/*.cc ../tenant/*.cc ../pacing/*.cc ../identity/*.cc
+     ../parking/*.cc)
 add_library(preload SHARED ${sources})
 set_target_properties(preload PROPERTIES
   OUTPUT_NAME aliquot

@@ -42,8 +42,9 @@ bool Budget::Reserve(uint64_t bytes, Asker asker) {
   bytes = std::min(bytes, kMaxSize);
   if (bytes == 0) return true;
   ReconcileIfOlderThan(kFreshEnough);
-  return WithReclaim(asker, [&] {
-    if (!LeavesReservedRoom(bytes) || !Admit(bytes)) return false;
+  shortfall = {this, bytes, Shortfall::Cause::kUnknown, shortfall.waited_since};
+  const bool admitted = WithReclaim(asker, [&] {
+    if (!Admit(bytes)) return false;
     reserved_ += bytes;
     if (asker == Asker::kPool) {
       pool_reserved_ += bytes;
@@ -52,6 +53,13 @@ bool Budget::Reserve(uint64_t bytes, Asker asker) {
     Publish();
     return true;
   });
+  if (!admitted || LeavesOthersTheirRoom(bytes, Commons::Shown::kAsTaking)) return admitted;
+  if (asker == Asker::kPool) {
+    CommitPools(bytes);
+  } else {
+    Cancel(bytes);
+  }
+  return false;
 }
 
 // The caller goes on to count the bytes, and publishes.
@@ -66,11 +74,22 @@ bool Budget::Admit(uint64_t bytes) {
   return true;
 }
 
-bool Budget::LeavesReservedRoom(uint64_t bytes) {
-  const uint64_t kept = reservations_.ReservedBytes(seat_.tenancy().runtime(), seat_.uuid());
-  nvmlMemory_t card{};
-  return kept == 0 || Nvml().nvmlDeviceGetMemoryInfo(seat_.nvml_device(), &card) != NVML_SUCCESS ||
-         reserved_ + bytes + kept <= card.free;
+bool Budget::LeavesOthersTheirRoom(uint64_t bytes, Commons::Shown shown) {
+  bool leaves = true;
+  {
+    const Lock lock(mutex_);
+    const uint64_t kept = reservations_.ReservedBytes(seat_.tenancy().runtime(), seat_.uuid());
+    nvmlMemory_t card{};
+    leaves = kept == 0 ||
+             Nvml().nvmlDeviceGetMemoryInfo(seat_.nvml_device(), &card) != NVML_SUCCESS ||
+             reserved_ + kept <= card.free;
+  }
+  if (leaves &&
+      (!seat_.tenancy().swappable() || commons.Permits(bytes, shown, shortfall.waited_since))) {
+    return true;
+  }
+  shortfall = {this, bytes, Shortfall::Cause::kOthers, shortfall.waited_since};
+  return false;
 }
 
 void Budget::Commit(uint64_t reserved, MemoryKind kind, uint64_t bytes) {
@@ -82,14 +101,14 @@ void Budget::Commit(uint64_t reserved, MemoryKind kind, uint64_t bytes) {
 }
 
 bool Budget::CountLate(MemoryKind kind, uint64_t bytes) {
+  bool admitted = false;
   {
     const Lock lock(mutex_);
-    const bool admitted = Admit(bytes);
+    admitted = Admit(bytes);
     counted(kind) += bytes;
     Publish();
-    if (admitted) return LeavesReservedRoom(0);
   }
-  return IsWithinLimit();
+  return admitted ? LeavesOthersTheirRoom(bytes, Commons::Shown::kAsHeld) : IsWithinLimit();
 }
 
 void Budget::Release(MemoryKind kind, uint64_t bytes) {
@@ -138,11 +157,18 @@ uint64_t Budget::Room() {
 }
 
 CUresult Budget::Refuse(const char* what, uint64_t bytes) {
+  if (shortfall.cause != Shortfall::Cause::kOthers) {
+    shortfall.cause = Shortfall::Cause::kLimit;
+    CountRefusal(what, bytes);
+  }
+  return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+void Budget::CountRefusal(const char* what, uint64_t bytes) {
   for (size_t level = 0; level < seat_.tenancy().depth(); ++level) ++seat_.shared(level).refusals;
   tenant::OwnRecord::Add(seat_.record()->refusals, uint64_t{1});
   Log(LogLevel::kWarning, "refused %s of %s on %s, where %s is left", what,
       FormatSize(bytes).c_str(), seat_.uuid().ToText().c_str(), FormatSize(Room()).c_str());
-  return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 bool Budget::Promise(const void* owner, int key, uint64_t bytes) {
@@ -307,10 +333,10 @@ uint64_t Budget::Total(uint64_t card_total) {
   return card_total;
 }
 
-std::optional<Slice> Budget::View(uint64_t card_total, uint64_t card_free) {
-  ReconcileIfOlderThan(kFreshEnough);
+std::optional<Slice> Budget::View(uint64_t card_total, uint64_t card_free, bool may_call_cuda) {
+  if (may_call_cuda) ReconcileIfOlderThan(kFreshEnough);
   const Lock lock(mutex_);
-  if (!seat_.tenancy().paused()) MeasurePools();
+  if (may_call_cuda && !seat_.tenancy().paused()) MeasurePools();
   const std::span<const Limits> limits = limits_.Of(seat_);
   std::optional<Slice> slice;
   for (size_t level = 0; level < limits.size(); ++level) {
@@ -319,14 +345,17 @@ std::optional<Slice> Budget::View(uint64_t card_total, uint64_t card_free) {
     tenant::Ledger& ledger = seat_.tenancy().ledger(level);
     ledger.Reap(seat_.column(level));
     const uint64_t used = ledger.Total(seat_.column(level));
-    if (!slice) slice = {card_total, used, card_free};
+    if (!slice) slice = {card_total, used, card_total};
     slice->total = std::min(slice->total, limit);
     slice->free = std::min(slice->free, Excess(limit, used) / kPage * kPage);
   }
   if (slice) {
     const uint64_t kept = reservations_.ReservedBytes(seat_.tenancy().runtime(), seat_.uuid());
     slice->used = std::min(slice->used, slice->total);
-    slice->free = std::min({slice->free, slice->total - slice->used, Excess(card_free, kept)});
+    slice->free = std::min(slice->free, slice->total - slice->used);
+    uint64_t to_be_had = Excess(card_free, kept);
+    if (to_be_had < slice->free) to_be_had += commons.Parkable();
+    slice->free = std::min(slice->free, to_be_had);
   }
   return slice;
 }
@@ -357,6 +386,7 @@ void Budget::Publish() {
     charge += shown[kind];
     tenant::OwnRecord::Store(seat_.record()->held[kind], shown[kind]);
   }
+  tenant::OwnRecord::Store(seat_.record()->taking, reserved_);
   unsettled_.store(deferred_ + of(MemoryKind::kPools) + managed_pools_ > 0,
                    std::memory_order_relaxed);
   published_correction_.store(correction_, std::memory_order_relaxed);

@@ -5,6 +5,7 @@
 // a call of the program's: those can wait for the card for as long as they like.
 #pragma once
 
+#include "preload/commons.h"
 #include "preload/pools.h"
 #include "preload/seat.h"
 #include "tenant/reservation.h"
@@ -33,6 +34,24 @@ class Releasing {
   static inline std::atomic<uint64_t> ended = 0;
 };
 
+class Budget;
+
+// What this thread last asked for, and why it did not get it.
+struct Shortfall {
+  enum class Cause {
+    kUnknown,  // If the call failed, the driver refused it.
+    kLimit,
+    kOthers,  // The room is kept for other tenants.
+  };
+
+  const Budget* budget;
+  uint64_t bytes;
+  Cause cause;
+  Nanos waited_since;  // 0 unless the call is being made again.
+};
+
+[[gnu::tls_model("initial-exec")]] inline thread_local Shortfall shortfall;
+
 class Budget {
  public:
   // Who asks. Like the driver, we empty the pools' caches for others but not for another pool.
@@ -42,7 +61,7 @@ class Budget {
   // What growth found by a reconciliation can be due to.
   enum class Cause { kMaybePromise, kOther };
 
-  explicit Budget(Seat& seat) : seat_(seat) {}
+  explicit Budget(Seat& seat) : commons(seat), seat_(seat) {}
 
   // Sets bytes aside before a driver call. Before it says no, it looks for memory to be had back:
   // that of dead processes, of a charge that is out of date, and of the pools' caches.
@@ -66,8 +85,9 @@ class Budget {
   // The most that could be reserved now, without that search.
   uint64_t Room();
 
-  // Counts a refusal, and returns the error for it.
+  // Returns the error for a refusal, and counts it unless parking a neighbour may still help.
   CUresult Refuse(const char* what, uint64_t bytes);
+  void CountRefusal(const char* what, uint64_t bytes);
 
   // Keeps room for memory that the driver takes only at some later launch, until it has. `key`
   // names the promise within its context.
@@ -105,7 +125,9 @@ class Budget {
   uint64_t Total(uint64_t card_total);
 
   // Empty if there is no memory limit.
-  std::optional<Slice> View(uint64_t card_total, uint64_t card_free);
+  std::optional<Slice> View(uint64_t card_total, uint64_t card_free, bool may_call_cuda = true);
+
+  Commons commons;
 
  private:
   struct Promised {
@@ -117,7 +139,7 @@ class Budget {
   template <typename Attempt>
   bool WithReclaim(Asker asker, Attempt attempt);
   bool Admit(uint64_t bytes);
-  bool LeavesReservedRoom(uint64_t bytes);
+  bool LeavesOthersTheirRoom(uint64_t bytes, Commons::Shown shown);
   bool FitsNow(uint64_t margin);
   void MeasurePools();
   void KeepPromises(int64_t growth);

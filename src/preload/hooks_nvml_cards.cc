@@ -1,5 +1,6 @@
 // NVML's cards and their memory: only the granted ones, numbered as in the grant, each the size of
 // its slice.
+#include "preload/gate.h"
 #include "preload/hook_table.h"
 #include "preload/nvml_list.h"
 #include "preload/nvml_view.h"
@@ -98,8 +99,9 @@ nvmlReturn_t ShowSlice(nvmlReturn_t (*real)(nvmlDevice_t, Memory*), nvmlDevice_t
     if (const nvmlReturn_t result = bare()) return result;
     const std::optional<Uuid> uuid = UuidOf(device);
     Card* card = uuid ? process.FindCard(*uuid, 0) : nullptr;
-    const auto slice =
-        card != nullptr ? card->budget.View(memory->total, memory->free) : std::nullopt;
+    if (card == nullptr) return NVML_SUCCESS;
+    const GateVisit visit(process);
+    const auto slice = card->budget.View(memory->total, memory->free, visit.may_call_cuda());
     if (slice) {
       memory->total = slice->total;
       memory->free = slice->free;

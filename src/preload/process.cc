@@ -2,6 +2,7 @@
 
 #include "core/crash_point.h"
 #include "preload/capture.h"
+#include "preload/gate.h"
 #include "preload/log.h"
 
 namespace aliquot::preload {
@@ -49,6 +50,7 @@ void Process::ForgetInChild() {
 }
 
 void Process::StopAtExit() {
+  if (IfOpen() != nullptr) EnterGateForGood();
   if (Process* process = IfOpen()) process->ForEachCardInUse([](Card& card) { card.pacer.Stop(); });
 }
 

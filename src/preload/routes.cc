@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "core/text.h"
+#include "preload/gate.h"
 #include "preload/hook_table.h"
 #include "preload/log.h"
 #include "preload/real_dlsym.h"
@@ -42,18 +43,20 @@ Route MakeRoute(Signature* hook, Signature* real) {
 
 // The route whose hook or whose real function is at `address`. Loads no driver.
 Route FindRoute(void* address, bool in_nvml) {
-#define ALIQUOT_TRY(name)                                                                          \
-  if (address == reinterpret_cast<void*>(&name) || address == reinterpret_cast<void*>(api.name)) { \
-    return MakeRoute(&name, api.name);                                                             \
+#define ALIQUOT_TRY_AS(hook, name)                                                                 \
+  if (address == reinterpret_cast<void*>(&hook) || address == reinterpret_cast<void*>(api.name)) { \
+    return MakeRoute(&hook, api.name);                                                             \
   }
+#define ALIQUOT_TRY(name) ALIQUOT_TRY_AS(name, name)
+#define ALIQUOT_TRY_DOOR(name) ALIQUOT_TRY_AS(door_##name, name)
   if (in_nvml) {
     const driver::NvmlApi& api = FindNvml(false) != nullptr ? Nvml() : kNoNvml;
     ALIQUOT_NVML_HOOKS(ALIQUOT_TRY)
   } else {
     const driver::CudaApi& api = FindCuda(false) != nullptr ? Cuda() : kNoCuda;
-    ALIQUOT_CUDA_HOOKS(ALIQUOT_TRY)
+    ALIQUOT_CUDA_HOOKS(ALIQUOT_TRY_DOOR)
   }
-#undef ALIQUOT_TRY
+#undef ALIQUOT_TRY_AS
   return {};
 }
 
@@ -74,10 +77,12 @@ bool IsInDriver(void* address) {
 }
 
 void* HookNamed(std::string_view name) {
-#define ALIQUOT_TRY(hook) \
-  if (name == #hook) return reinterpret_cast<void*>(&hook);
-  ALIQUOT_CUDA_HOOKS(ALIQUOT_TRY)
+#define ALIQUOT_TRY_AS(hook, called) \
+  if (name == #called) return reinterpret_cast<void*>(&hook);
+  ALIQUOT_CUDA_HOOKS(ALIQUOT_TRY_DOOR)
   ALIQUOT_NVML_HOOKS(ALIQUOT_TRY)
+#undef ALIQUOT_TRY_AS
+#undef ALIQUOT_TRY_DOOR
 #undef ALIQUOT_TRY
   return nullptr;
 }
@@ -112,6 +117,26 @@ void* LookUpHookedName(void* handle, const char* name) {
   return route.hook != nullptr ? route.hook : found;
 }
 
+// As the program would find it without us, but behind the gate.
+void* LookUpUnhookedName(void* handle, const char* name) {
+  void* found = handle == RTLD_NEXT ? nullptr : FindRealDlsym().of_libc(handle, name);
+  if (handle == RTLD_NEXT || (found != nullptr && IsUnhookedDoor(found))) {
+    found = FindPastDoor(name, false);
+  }
+  if (found == nullptr) return nullptr;
+  if (IsGated() && IsInDriver(found)) found = BehindGate(found);
+  dlerror();
+  return found;
+}
+
+// Whether a look-up of a CUDA name without a hook could find our door, or must be given one.
+bool ConcernsGate(void* handle, const char* name, const void* caller) {
+  if (handle == RTLD_NEXT && IsLoadedAfterUs(caller)) return false;
+  if (handle == RTLD_NEXT || handle == RTLD_DEFAULT) return IsUnhookedName(name);
+  return IsGated() ||
+         (IsUnhookedName(name) && IsUnhookedDoor(FindRealDlsym().of_libc(handle, name)));
+}
+
 // With no driver there is no limit to keep, and a search from here could lead a later library back
 // to its own definition.
 bool IsSearchPastUs(void* handle, const char* name, const void* caller) {
@@ -144,11 +169,11 @@ extern "C" driver::SymbolResolver aliquot_route_dlsym(void* handle, const char* 
                                                       const void* caller) {
   const RealDlsym real = FindRealDlsym();
   if (name == nullptr) return real.of_libc;
-  const bool of_driver =
-      (StartsWith(name, "cu") && name[2] >= 'A' && name[2] <= 'Z') || StartsWith(name, "nvml");
-  if (of_driver && IsHooked(name, false)) {
+  const bool of_cuda = StartsWith(name, "cu") && name[2] >= 'A' && name[2] <= 'Z';
+  if ((of_cuda || StartsWith(name, "nvml")) && IsHooked(name, false)) {
     return IsSearchPastUs(handle, name, caller) ? real.of_libc : LookUpHookedName;
   }
+  if (of_cuda && ConcernsGate(handle, name, caller)) return LookUpUnhookedName;
   if (real.next == real.of_libc || StartsWith(name, "dlsym") || CameBack(handle, name, caller)) {
     return real.of_libc;
   }
@@ -158,7 +183,15 @@ extern "C" driver::SymbolResolver aliquot_route_dlsym(void* handle, const char* 
 void* RouteProcAddress(const char* name, int cuda_version, void* address) {
   if (void* hook = FindRoute(address, false).hook) return hook;
   if (cuda_version >= kFirst64BitVersion && IsHooked(name, true)) ReportUnknown(name);
-  return address;
+  return BehindGate(address);
+}
+
+void* FindPastDoor(const char* name, bool may_load_driver) {
+  if (void* next = LookUpPastHooks(name)) return next;
+  // A plugin may have brought the driver, and kept it to itself.
+  if (FindCuda(may_load_driver) == nullptr) return LookUpPastHooks(name);
+  void* library = dlopen(driver::kCudaLibrary, RTLD_LAZY | RTLD_NOLOAD);
+  return FindRealDlsym().of_libc(library, name);
 }
 
 }  // namespace aliquot::preload

@@ -1,5 +1,6 @@
 #include "preload/seat.h"
 
+#include "parking/scene.h"
 #include "preload/log.h"
 #include "preload/nvml_list.h"
 
@@ -31,6 +32,7 @@ Seat::Seat(Tenancy& tenancy, const Uuid& uuid, size_t ordinal)
   }
 
   struct stat pid_namespace {};
+  party_key_ = parking::KeyOfTenant(tenancy.OutermostName().view());
   self_.card = uuid;
   self_.tenant_key = tenancy.ledger(tenancy.depth() - 1).key();
   self_.pid_namespace = stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0;
@@ -57,9 +59,13 @@ void Seat::Publish() {
   const Phase phase("board");
   tenant::Folder folder;
   Status status = tenancy_.EnterFolder(uuid_, LimitsAt(tenancy_.depth() - 1), folder, membership_);
-  if (status.ok()) status = record_.Publish(folder.board(), self_);
-  on_board_ = status.ok();
-  if (!on_board_) {
+  tenant::Record first = self_;
+  first.arrived_at = first.last_call = Now();
+  if (status.ok()) status = record_.Publish(folder.board(), first);
+  if (status.ok()) {
+    const std::string_view path = folder.path().view();
+    party_key_ = parking::KeyOfTenant({path.begin() + path.rfind('/') + 1, path.end()});
+  } else {
     Log(LogLevel::kError,
         "%s; the limits hold, but this process is charged for its neighbours' time on the card, "
         "and they do not see it",

@@ -34,7 +34,9 @@ class Seat {
 
   // Puts the record on the board, once. A process that only asks about the card never does.
   void Publish();
-  bool on_board() const { return on_board_; }
+
+  // What the rules of parking know the tenant by.
+  uint64_t party_key() const { return party_key_.load(std::memory_order_relaxed); }
   tenant::OwnRecord& record() { return record_; }
 
   // What never changes in this process's record.
@@ -58,7 +60,7 @@ class Seat {
 
   Mutex publish_mutex_;
   std::atomic<bool> published_ = false;
-  bool on_board_ = false;
+  std::atomic<uint64_t> party_key_ = 0;
   tenant::Mapping membership_;
   tenant::Record self_;
   tenant::OwnRecord record_;

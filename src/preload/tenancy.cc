@@ -18,18 +18,36 @@ Number Tighter(Number limit, Number other) {
   return limit == 0 || (other != 0 && other < limit) ? other : limit;
 }
 
+// These two are empty if there is no such grant.
+Path NamedGrant() {
+  const char* named = secure_getenv(tenant::kGrantVariable);
+  return named != nullptr && *named != '\0' ? tenant::Absolute(named) : Path();
+}
+
+Path FixedGrant() {
+  struct stat status {};
+  const bool present = lstat(tenant::kFixedGrantPath, &status) == 0 || errno == EACCES;
+  return Path(present ? tenant::kFixedGrantPath : "");
+}
+
 }  // namespace
+
+std::optional<bool> Tenancy::PeekSwappable() {
+  Grant grant;
+  GrantPaths paths;
+  paths.outer = FixedGrant();
+  if (paths.outer.empty()) paths.outer = NamedGrant();
+  for (size_t hops = 0; !paths.outer.empty() && hops <= kMaxNesting; ++hops) {
+    if (paths.outer.view() == kOuterEnvironment) return false;
+    if (!tenant::ReadGrant(Path(paths.outer), grant, &paths).ok()) return std::nullopt;
+  }
+  return grant.swappable;
+}
 
 Status Tenancy::Open() {
   ALIQUOT_RETURN_IF_ERROR(tenant::ReadEnvironmentLimits(environment_));
-  const char* named = secure_getenv(tenant::kGrantVariable);
-  if (named != nullptr && *named != '\0') {
-    ALIQUOT_RETURN_IF_ERROR(AddChain(tenant::Absolute(named)));
-  }
-  struct stat status {};
-  if (lstat(tenant::kFixedGrantPath, &status) == 0 || errno == EACCES) {
-    ALIQUOT_RETURN_IF_ERROR(AddChain(Path(tenant::kFixedGrantPath)));
-  }
+  ALIQUOT_RETURN_IF_ERROR(AddChain(NamedGrant()));
+  ALIQUOT_RETURN_IF_ERROR(AddChain(FixedGrant()));
   if (depth_ == 0) return environment_.any() ? AddEnvironment() : Status();
 
   for (const CardGrant& card : levels_[0]->grant.cards()) {
@@ -40,6 +58,7 @@ Status Tenancy::Open() {
       visible_[visible_count_++] = card.uuid;
     }
   }
+  swappable_ = outermost().grant.swappable;
   Refresh(Now());
   return {};
 }
@@ -187,6 +206,7 @@ void Tenancy::Refresh(Nanos now) {
   }
   // In this order, so that no launch finds the change seen and the pause not yet on.
   paused_ = paused;
+  parked_ = outermost().grant.parked;
   for (size_t index = 0; index < depth_; ++index) levels_[index]->seen_epoch = epochs[index];
 }
 
@@ -212,6 +232,11 @@ void Tenancy::SleepThroughPause() {
   }
   const uint32_t seen = pausing->seen_epoch;
   if (paused()) pausing->ledger.WaitForGrantChange(seen, kFileCheckInterval);
+}
+
+void Tenancy::SleepWhileParked() {
+  const uint32_t seen = outermost().seen_epoch;
+  if (parked()) outermost().ledger.WaitForGrantChange(seen, kFileCheckInterval);
 }
 
 }  // namespace aliquot::preload

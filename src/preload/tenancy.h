@@ -23,6 +23,9 @@ class Tenancy {
   // Finds the grants and joins their ledgers. With no grant and no variables, depth() is 0.
   Status Open();
 
+  // Whether Open would find a swappable tenant. Empty if a grant cannot be read.
+  static std::optional<bool> PeekSwappable();
+
   size_t depth() const { return depth_; }
   tenant::Ledger& ledger(size_t level) const { return levels_[level]->ledger; }
   const tenant::EnvironmentLimits& environment() const { return environment_; }
@@ -35,6 +38,7 @@ class Tenancy {
 
   // Of the outermost tenant, which is the one that neighbours see.
   const Path& runtime() const { return outermost().paths.runtime; }
+  bool swappable() const { return swappable_; }
   bool use_broker() const { return outermost().paths.use_broker || environment_.use_broker; }
 
   // The name of the innermost tenant, if it is not the outermost.
@@ -62,6 +66,9 @@ class Tenancy {
   uint32_t version() const { return version_.load(std::memory_order_acquire); }
   bool paused() const { return paused_.load(std::memory_order_relaxed); }
 
+  // Whether the gate is closed. Calls that are already inside go on, until the pause begins.
+  bool parked() const { return parked_.load(std::memory_order_relaxed); }
+
   // Blocks for as long as the tenant is paused.
   void WaitOutPause() {
     if (!NeedsAttention()) [[likely]]
@@ -69,8 +76,9 @@ class Tenancy {
     for (Refresh(Now()); paused(); Refresh(Now())) SleepThroughPause();
   }
 
-  // Returns early if a change is announced.
+  // These return early if a change is announced.
   void SleepThroughPause();
+  void SleepWhileParked();
 
  private:
   struct Level {
@@ -95,11 +103,13 @@ class Tenancy {
   size_t depth_ = 0;
   std::array<Uuid, kMaxCards> visible_;
   size_t visible_count_ = 0;
+  bool swappable_ = false;
 
   Mutex mutex_;  // Guards the levels' grants.
   std::atomic<Nanos> next_check_ = 0;
   std::atomic<uint32_t> version_ = 1;
   std::atomic<bool> paused_ = false;
+  std::atomic<bool> parked_ = false;
 };
 
 }  // namespace aliquot::preload
