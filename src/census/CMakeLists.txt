@@ -1,3 +1,3 @@
 find_package(fmt REQUIRED)
 
-aliquot_component(census aliquot_identity aliquot_tenant fmt::fmt-header-only)
+aliquot_component(census aliquot_identity aliquot_parking fmt::fmt-header-only)

@@ -97,6 +97,9 @@ std::vector<std::string> ListBoard(const Path& board) {
 // Unlike tenant::ForEachRecord, this counts what it cannot read.
 void AddBoard(Census& census, const Path& runtime, SeenTenant& owner) {
   const Path board = tenant::Folder(runtime, owner.name).board();
+  if (owner.grant.swappable) {
+    owner.standing = parking::ReadStanding(tenant::Folder(runtime, owner.name));
+  }
   std::vector<std::string>& names = owner.watches.live_files;
   if (!owner.pod || owner.watches.board.Changed(board)) names = ListBoard(board);
   std::erase_if(names, [&](const std::string& name) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "census/procfs.h"
+#include "parking/standing.h"
 #include "tenant/board.h"
 #include "tenant/pod_tag.h"
 
@@ -45,6 +46,8 @@ struct SeenTenant {
 
   // Files on its own board that a live process holds, but that are not records.
   size_t unreadable_records = 0;
+
+  std::optional<parking::Standing> standing;  // If it is swappable, and has a warden.
 
   Watches watches;
 

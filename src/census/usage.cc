@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "census/pinned.h"
 #include "core/size.h"
 
 namespace aliquot::census {
@@ -140,7 +141,24 @@ void AddGrants(CardUse& card, const std::vector<TenantUse>& tenants) {
   }
 }
 
+std::optional<ParkingUse> MeasureParking(const SeenTenant& seen) {
+  if (!seen.grant.swappable) return std::nullopt;
+  const parking::Standing standing = seen.standing.value_or(parking::Standing());
+  return ParkingUse{.parked = seen.grant.parked && seen.grant.state == RunState::kSwapped,
+                    .attended = seen.standing.has_value(),
+                    .obstacle = ParkingObstacle(seen),
+                    .parkings = standing.parkings,
+                    .wakings = standing.wakings,
+                    .parking_seconds = static_cast<double>(standing.parking_time) / kSecond,
+                    .waking_seconds = static_cast<double>(standing.waking_time) / kSecond};
+}
+
 }  // namespace
+
+const char* TenantUse::StateName() const {
+  if (!damage.empty()) return "damaged";
+  return parking && parking->parked ? "parked" : ToString(state);
+}
 
 uint64_t Use::memory() const { return std::accumulate(held.begin(), held.end(), uint64_t{0}); }
 
@@ -180,6 +198,7 @@ Usage MeasureUsage(const Census& before, std::vector<SeenCard> cards, const Cens
                            .depth = lineage.size() - 1,
                            .from_environment = seen.grant.from_environment,
                            .damage = seen.damage,
+                           .parking = MeasureParking(*after.Chain(seen).back()),
                            .slices = MeasureSlices(before.Find(name), seen, cards, usage.interval)};
   }
   usage.tenants.reserve(by_lineage.size());

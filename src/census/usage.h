@@ -58,6 +58,20 @@ struct SliceUse {
   std::vector<ProcessUse> processes;
 };
 
+struct ParkingUse {
+  bool parked = false;
+  bool attended = false;  // It has a warden.
+  std::string obstacle;   // See ParkingObstacle.
+
+  // Since that warden started.
+  uint64_t parkings = 0;
+  uint64_t wakings = 0;
+  double parking_seconds = 0;
+  double waking_seconds = 0;
+
+  bool pinned() const { return !parked && !obstacle.empty(); }
+};
+
 struct TenantUse {
   std::string name;
   std::string label;
@@ -70,7 +84,11 @@ struct TenantUse {
   size_t depth = 0;  // How many tenants it is nested in.
   bool from_environment = false;
   std::string damage;
+  std::optional<ParkingUse> parking;  // If it is swappable, or nested in one that is.
   std::vector<SliceUse> slices;
+
+  // The name of `state`, or "parked" or "damaged".
+  const char* StateName() const;
 };
 
 struct CardUse {

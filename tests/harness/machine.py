@@ -24,6 +24,7 @@ NOT_INHERITED = (
     "LIBCUDA_",
     "LIBVGPU_",
 )
+KEEPERS = ("aliquot-keeper\n", "aliquot-warden\n")
 
 
 class Machine:
@@ -76,7 +77,7 @@ class Machine:
     def has_keepers(self):
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                is_keeper = (process / "comm").read_text() == "aliquot-keeper\n"
+                is_keeper = (process / "comm").read_text() in KEEPERS
                 if is_keeper and bytes(self.runtime) in (process / "environ").read_bytes():
                     return True
         return False

@@ -53,7 +53,7 @@ void AddSlices(Page& page, const Subjects& subjects) {
 }
 
 void AddTenants(Page& page, const Rows<TenantReport>& tenants) {
-  page.Gauge("aliquot_tenant_paused", "1 while the tenant is paused or swapped.");
+  page.Gauge("aliquot_tenant_paused", "1 while the tenant is paused, swapped or parked.");
   tenants.Write(page, [](const auto& each) { return each.tenant.state != RunState::kRunning; });
   page.Gauge("aliquot_tenant_info", "The tenant's folder, policy and priority. Always 1.");
   for (const auto& [each, labels] : tenants) {
@@ -63,6 +63,24 @@ void AddTenants(Page& page, const Rows<TenantReport>& tenants) {
               {"priority", std::to_string(each->tenant.priority)}},
              1);
   }
+}
+
+void AddParking(Page& page, const Rows<TenantReport>& tenants) {
+  using Parking = const census::ParkingUse&;
+  const auto write = [&](auto value) {
+    tenants.Write(page, [&](const TenantReport& each) -> std::optional<double> {
+      if (!each.tenant.parking) return std::nullopt;
+      return static_cast<double>(value(*each.tenant.parking));
+    });
+  };
+  page.Gauge("aliquot_tenant_parked", "1 while a swappable tenant is in host memory.");
+  write([](Parking parking) { return parking.parked; });
+  page.Gauge("aliquot_tenant_pinned", "1 while a swappable tenant cannot be parked.");
+  write([](Parking parking) { return parking.pinned(); });
+  page.Counter("aliquot_tenant_parkings_total", "How often it was parked.");
+  write([](Parking parking) { return parking.parkings; });
+  page.Counter("aliquot_tenant_moving_seconds_total", "Time spent on parking and waking it.");
+  write([](Parking parking) { return parking.parking_seconds + parking.waking_seconds; });
 }
 
 void AddCards(Page& page, const Rows<CardReport>& cards) {
@@ -108,6 +126,7 @@ void AddAliquotSeries(Page& page, const Report& report, const Subjects& subjects
   AddNode(page, report);
   AddCards(page, subjects.cards);
   AddTenants(page, subjects.tenants);
+  AddParking(page, subjects.tenants);
   AddCounters(page, subjects.slices);
   AddSlices(page, subjects);
 }

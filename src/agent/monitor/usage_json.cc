@@ -58,7 +58,10 @@ Json Describe(const TenantReport& report) {
   json["pod"] = pod ? Json(pod->pod.c_str()) : Json();
   json["uid"] = pod ? Json(pod->uid.c_str()) : Json();
   json["container"] = pod ? Json(pod->container.c_str()) : Json();
-  json["state"] = tenant.damage.empty() ? ToString(tenant.state) : "damaged";
+  json["state"] = tenant.StateName();
+  json["swappable"] = tenant.parking.has_value();
+  json["parked"] = tenant.parking && tenant.parking->parked;
+  json["pinned"] = tenant.parking && tenant.parking->pinned();
   json["cards"] = Json::array();
   for (const SliceReport& slice : report.slices) json["cards"].push_back(Describe(slice));
   return json;

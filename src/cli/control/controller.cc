@@ -118,6 +118,12 @@ void Controller::ChangeState(RunState state) {
   Change(changed);
 }
 
+void Controller::SetParked(bool parked) {
+  Grant changed = grant_;
+  changed.parked = parked;
+  Change(changed);
+}
+
 Census Controller::Look() const {
   Census census = TakeCensusAround(runtime_, name_);
   RequireTenant(census, runtime_, name_);

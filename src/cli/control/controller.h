@@ -39,6 +39,9 @@ class Controller {
   void Change(const Grant& grant);
   void ChangeState(RunState state);
 
+  // While it is parked its calls wait at the gate, and its warden brings it back for them.
+  void SetParked(bool parked);
+
   // The tenant is in it, or else this throws an Error.
   Census Look() const;
 

@@ -17,6 +17,7 @@ struct HostRoom {
 
 // The machine's available memory, and each limit of the process's control groups. The driver keeps
 // swapped memory in the process itself, so passing one of these would have the process killed.
+// Throws an Error if it is in a group of its own that cannot be seen.
 std::vector<HostRoom> HostRoomsOf(pid_t pid);
 
 }  // namespace aliquot::cli::control

@@ -1,5 +1,8 @@
 #include "cli/control/interruptions.h"
 
+#include <sys/signalfd.h>
+
+#include <algorithm>
 #include <array>
 
 #include "cli/error.h"
@@ -29,12 +32,22 @@ DeferredInterruptions::DeferredInterruptions() {
 
 DeferredInterruptions::~DeferredInterruptions() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
-void DeferredInterruptions::ThrowIfInterrupted() const {
+bool DeferredInterruptions::Interrupted() const {
   sigset_t pending;
   sigpending(&pending);
-  for (const int number : kInterruptions) {
-    if (sigismember(&pending, number) == 1) throw Error("interrupted");
-  }
+  return std::ranges::any_of(kInterruptions,
+                             [&](int number) { return sigismember(&pending, number) == 1; });
+}
+
+void DeferredInterruptions::ThrowIfInterrupted() const {
+  if (Interrupted()) throw Error("interrupted");
+}
+
+tenant::Fd DeferredInterruptions::Watch() const {
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int number : kInterruptions) sigaddset(&watched, number);
+  return tenant::Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
 }  // namespace aliquot::cli::control

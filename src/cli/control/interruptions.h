@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "tenant/files.h"
+
 namespace aliquot::cli::control {
 
 // Keeps Ctrl-C and its kin from ending the command in the middle of a step. One that came meanwhile
@@ -13,8 +15,12 @@ class DeferredInterruptions {
   DeferredInterruptions(const DeferredInterruptions&) = delete;
   DeferredInterruptions& operator=(const DeferredInterruptions&) = delete;
 
-  // Throws an Error if the user has asked the command to end.
+  // Whether the user has asked the command to end.
+  bool Interrupted() const;
   void ThrowIfInterrupted() const;
+
+  // A descriptor that is readable from then on. Only poll it.
+  tenant::Fd Watch() const;
 
  private:
   sigset_t before_{};

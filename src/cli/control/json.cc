@@ -68,6 +68,15 @@ Json Describe(const tenant::PodTag& tag) {
           {"container", tag.container.c_str()}};
 }
 
+Json Describe(const census::ParkingUse& parking) {
+  return {{"has_warden", parking.attended},
+          {"obstacle", NullUnless(!parking.obstacle.empty(), Printable(parking.obstacle))},
+          {"parkings", parking.parkings},
+          {"wakings", parking.wakings},
+          {"parking_seconds", parking.parking_seconds},
+          {"waking_seconds", parking.waking_seconds}};
+}
+
 Json Describe(const TenantUse& tenant) {
   const bool known = tenant.damage.empty();
   Json json;
@@ -75,12 +84,13 @@ Json Describe(const TenantUse& tenant) {
   json["pod"] = tenant.pod ? Describe(*tenant.pod) : Json();
   json["owner"] = UserName(tenant.owner);
   json["uid"] = tenant.owner;
-  json["state"] = StateOf(tenant);
+  json["state"] = tenant.StateName();
   json["policy"] = NullUnless(known, ToString(tenant.policy));
   json["priority"] = NullUnless(known, tenant.priority);
   json["within"] = NullUnless(!tenant.within.empty(), tenant.within);
   json["from_environment"] = tenant.from_environment;
   json["damage"] = NullUnless(!known, tenant.damage);
+  json["parking"] = tenant.parking ? Describe(*tenant.parking) : Json();
   json["cards"] = Json::array();
   for (const SliceUse& slice : tenant.slices) json["cards"].push_back(Describe(slice));
   return json;

@@ -46,6 +46,11 @@ int ControlEach(Machine& machine, const std::string& wanted, Action action) {
 
 double SecondsSince(Nanos start) { return static_cast<double>(Now() - start) / kSecond; }
 
+// Takes a parked tenant out of its warden's hands: it is now as the command has left it.
+void Unpark(Controller& controller) {
+  if (controller.grant().parked) controller.SetParked(false);
+}
+
 int Pause(Controller& controller) {
   if (controller.grant().state == RunState::kSwapped) {
     Print(controller.label() + " is already paused and swapped\n");
@@ -53,6 +58,7 @@ int Pause(Controller& controller) {
     controller.ChangeState(RunState::kPaused);
     Print(controller.label() + " is paused, and keeps its memory\n");
   }
+  Unpark(controller);
   return 0;
 }
 
@@ -60,6 +66,7 @@ int PauseAndSwap(Machine& machine, Controller& controller, Nanos timeout) {
   return Uninterrupted([&](const DeferredInterruptions& signals) {
     const Nanos start = Now();
     const uint64_t bytes = SwapOut(machine, controller, signals, timeout);
+    Unpark(controller);
     Print(fmt::format("{} is swapped: {} moved to host memory in {:.1f} s\n", controller.label(),
                       SizeText(bytes), SecondsSince(start)));
   });
@@ -74,12 +81,14 @@ int Resume(Machine& machine, Controller& controller) {
   if (controller.grant().state != RunState::kSwapped) {
     // Even for a running tenant: this also finishes a change that a killed command left half made.
     controller.ChangeState(RunState::kRunning);
+    Unpark(controller);
     Print(Resumed(controller) + '\n');
     return 0;
   }
   return Uninterrupted([&](const DeferredInterruptions& signals) {
     const Nanos start = Now();
     const SwappedIn back = SwapIn(machine, controller, signals);
+    Unpark(controller);
     Print(fmt::format("{}: {} brought back in {:.1f} s\n", Resumed(controller),
                       SizeText(back.bytes), SecondsSince(start)));
     if (back.lost.empty()) return;

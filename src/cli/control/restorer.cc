@@ -7,8 +7,33 @@
 #include "cli/quantities.h"
 #include "core/crash_point.h"
 #include "core/size.h"
+#include "tenant/folder.h"
 
 namespace aliquot::cli::control {
+namespace {
+
+constexpr useconds_t kSettlePollMicroseconds = 5000;
+
+// A process shows what it is about to take before it looks for reservations, so one that has missed
+// ours is seen here. A record without a time of arrival is of a library that does not show that.
+bool MayBeAllocating(const Path& runtime, const std::vector<Member>& members) {
+  std::map<uint64_t, Uuid> cards;
+  for (const Member& member : members) {
+    for (const Holding& holding : member.holdings) cards[holding.card.Key()] = holding.card;
+  }
+  bool found = false;
+  tenant::ForEachTenant(runtime, [&](std::string_view name) {
+    for (const auto& [key, card] : cards) {
+      tenant::ForEachRecord(tenant::Folder(runtime, name).board(), &card,
+                            [&](auto, auto&, const tenant::Record& record) {
+                              found |= record.taking != 0 || record.arrived_at == 0;
+                            });
+    }
+  });
+  return found;
+}
+
+}  // namespace
 
 void Restorer::Reserve(const Member& member) {
   if (reservations_.contains(member.pid)) return;
@@ -70,7 +95,9 @@ void Restorer::SecureRoom(const std::vector<Member>& members) {
   RequireFree(members);
   for (const Member& member : members) Reserve(member);
   CrashPoint("room-reserved");
-  std::this_thread::sleep_for(std::chrono::nanoseconds(tenant::kReservationSettleTime));
+  const Nanos settled = Now() + tenant::kReservationSettleTime;
+  while (Now() < settled && MayBeAllocating(machine_.runtime(), members))
+    usleep(kSettlePollMicroseconds);
   RequireFree(members);
 }
 

@@ -7,9 +7,13 @@
 
 #include "cli/control/controller.h"
 #include "cli/control/interruptions.h"
+#include "cli/control/members.h"
 #include "cli/machine.h"
 
 namespace aliquot::cli::control {
+
+// Throws an Error if moving these could get one of them killed for the host memory that it takes.
+void RequireHostRoom(const std::vector<Member>& members);
 
 // Returns the bytes moved. On an Error the tenant is as it was, unless the message says otherwise.
 uint64_t SwapOut(Machine& machine, Controller& controller, const DeferredInterruptions& signals,

@@ -74,7 +74,10 @@ SwappedIn SwapIn(Machine& machine, Controller& controller,
   Restorer restorer(machine);
   {
     const AdmissionLock lock(machine.runtime());
-    BookGrant(machine, controller.grant(), members, away, restorer);
+    // A swappable tenant's grant is never booked.
+    if (!controller.grant().swappable) {
+      BookGrant(machine, controller.grant(), members, away, restorer);
+    }
     restorer.SecureRoom(away);
   }
   signals.ThrowIfInterrupted();

@@ -44,22 +44,6 @@ void RequireMovable(const Controller& controller) {
   }
 }
 
-void RequireHostRoom(const std::vector<Member>& members) {
-  std::map<std::string, uint64_t> needs;
-  std::map<std::string, uint64_t> rooms;
-  for (const Member& member : members) {
-    for (const HostRoom& room : HostRoomsOf(member.pid)) {
-      needs.try_emplace(room.name, kHostMargin).first->second += member.bytes();
-      rooms[room.name] = room.bytes;
-    }
-  }
-  for (const auto& [name, need] : needs) {
-    if (need <= rooms[name]) continue;
-    throw Error(fmt::format("it needs {} of host memory, and {} has {} available", SizeText(need),
-                            Printable(name), SizeText(rooms[name])));
-  }
-}
-
 // One attempt to swap a tenant out, with what it takes to undo it.
 class Swap {
  public:
@@ -232,6 +216,22 @@ class Swap {
 };
 
 }  // namespace
+
+void RequireHostRoom(const std::vector<Member>& members) {
+  std::map<std::string, uint64_t> needs;
+  std::map<std::string, uint64_t> rooms;
+  for (const Member& member : members) {
+    for (const HostRoom& room : HostRoomsOf(member.pid)) {
+      needs.try_emplace(room.name, kHostMargin).first->second += member.bytes();
+      rooms[room.name] = room.bytes;
+    }
+  }
+  for (const auto& [name, need] : needs) {
+    if (need <= rooms[name]) continue;
+    throw Error(fmt::format("it needs {} of host memory, and {} has {} available", SizeText(need),
+                            Printable(name), SizeText(rooms[name])));
+  }
+}
 
 uint64_t SwapOut(Machine& machine, Controller& controller, const DeferredInterruptions& signals,
                  Nanos timeout) {

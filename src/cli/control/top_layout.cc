@@ -137,7 +137,7 @@ Row TenantRow(const TenantUse& tenant, const SliceUse& slice, uint64_t card_byte
   row.compute = {slice.use.compute, grant.compute != 0 ? grant.compute : 100.0,
                  ComputeOfGrant(slice), Style::kBeyond};
   row.wait = fmt::format("{:.0f}%", slice.use.waiting);
-  row.state = StateOf(tenant);
+  row.state = tenant.StateName();
   row.details = tenant.damage.empty()
                     ? Details(UserName(tenant.owner), ToString(tenant.policy),
                               std::to_string(tenant.priority), IdentityTiers(slice))

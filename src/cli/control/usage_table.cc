@@ -47,7 +47,7 @@ Cells SliceCells(const TenantUse& tenant, const SliceUse& slice) {
           fmt::format("{:.0f}%", slice.use.waiting),
           known ? ToString(tenant.policy) : "-",
           known ? std::to_string(tenant.priority) : "-",
-          StateOf(tenant),
+          tenant.StateName(),
           std::to_string(slice.processes.size()),
           IdentityTiers(slice)};
 }
@@ -60,7 +60,7 @@ std::string TenantTable(const Usage& usage) {
     for (const SliceUse& slice : tenant.slices) rows.push_back(SliceCells(tenant, slice));
     if (tenant.slices.empty()) {
       rows.push_back({IndentedName(tenant), UserName(tenant.owner), "-", "-", "-", "-", "-", "-",
-                      StateOf(tenant), "0", "-"});
+                      tenant.StateName(), "0", "-"});
     }
   }
   return Align(rows);
@@ -79,11 +79,29 @@ std::string StrangerTable(const Usage& usage) {
   return rows.size() == 1 ? "" : "\nProcesses of no tenant:\n" + Align(rows);
 }
 
+std::string ParkingRemarks(const Usage& usage) {
+  std::string text;
+  for (const TenantUse& tenant : usage.tenants) {
+    if (!tenant.parking || tenant.depth > 0) continue;
+    const census::ParkingUse& parking = *tenant.parking;
+    const std::string cause = parking.attended || !parking.obstacle.empty()
+                                  ? Printable(parking.obstacle)
+                                  : "it has no warden (`aliquot warden` is one)";
+    const char* what = parking.parked ? "is parked" : "is swappable";
+    text += fmt::format("{} {}", Printable(tenant.label), what);
+    if (!cause.empty()) {
+      text += fmt::format(", but cannot {}: {}", parking.parked ? "come back" : "be parked", cause);
+    }
+    text += '\n';
+  }
+  return text.empty() ? "" : '\n' + text;
+}
+
 }  // namespace
 
 std::string UsageTables(const Usage& usage) {
   const std::string cards = usage.cards.empty() ? "" : CardTable(usage) + '\n';
-  return cards + TenantTable(usage) + StrangerTable(usage);
+  return cards + TenantTable(usage) + ParkingRemarks(usage) + StrangerTable(usage);
 }
 
 }  // namespace aliquot::cli::control

@@ -41,8 +41,4 @@ std::string IndentedName(const TenantUse& tenant) {
   return std::string(2 * tenant.depth, ' ') + Printable(tenant.label);
 }
 
-const char* StateOf(const TenantUse& tenant) {
-  return tenant.damage.empty() ? ToString(tenant.state) : "damaged";
-}
-
 }  // namespace aliquot::cli::control

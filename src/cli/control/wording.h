@@ -23,7 +23,4 @@ std::string IdentityTiers(const SliceUse& slice);
 // Indented by how deeply the tenant is nested.
 std::string IndentedName(const TenantUse& tenant);
 
-// The tenant's state, or "damaged".
-const char* StateOf(const TenantUse& tenant);
-
 }  // namespace aliquot::cli::control

@@ -88,6 +88,7 @@ class Admission {
     grant.policy = application_.borrow ? Policy::kBorrow : defaults.policy.value_or(Policy::kForce);
     const int inherited = outer_ ? outer_->grant.priority : kDefaultPriority;
     grant.priority = application_.priority.value_or(defaults.priority.value_or(inherited));
+    grant.swappable = application_.swappable;
     if (outer_) grant.within = outer_->grant.name;
     return grant;
   }
@@ -163,6 +164,7 @@ class Admission {
   // Null if the options that were given agree with the grant.
   const char* DifferingOption(const Grant& grant) const {
     if (application_.borrow && grant.policy != Policy::kBorrow) return "policy than --borrow";
+    if (application_.swappable && !grant.swappable) return "choice of --swappable";
     if (application_.priority.value_or(grant.priority) != grant.priority) return "--priority";
     if (application_.cards &&
         !std::ranges::equal(request_.cards, grant.cards(), {}, {}, &CardGrant::uuid)) {

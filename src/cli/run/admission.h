@@ -18,6 +18,7 @@ struct Application {
   std::optional<int> compute;
   std::optional<int> priority;
   bool borrow = false;
+  bool swappable = false;
   std::optional<std::string> cards;
   std::string cards_source = "--gpu";
   bool use_broker = false;

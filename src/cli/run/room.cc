@@ -41,7 +41,9 @@ std::vector<const CardRoom*> Wanted(const Request& request, const std::vector<Ca
 // What was asked for counts first. Of equal cards, the one with the fewest users is best.
 auto Merit(const CardRoom& room, const Request& request) {
   const bool compute_first = !request.memory && request.compute != 0;
-  return std::tuple(compute_first ? room.ComputeLeft() : 0, room.MemoryLeft(), room.ComputeLeft(),
+  const int64_t unparked =
+      static_cast<int64_t>(room.MemoryLeft()) - static_cast<int64_t>(room.swappable_bytes);
+  return std::tuple(compute_first ? room.ComputeLeft() : 0, unparked, room.ComputeLeft(),
                     -std::ssize(room.claims));
 }
 

@@ -30,6 +30,8 @@ struct CardRoom {
   uint64_t memory_bytes = 0;
   int compute = 100;
   std::vector<Claim> claims;
+  uint64_t swappable_bytes =
+      0;  // No claim, as parking frees them. But it is better not to have to.
 
   uint64_t MemoryLeft() const;
   int ComputeLeft() const;

@@ -8,6 +8,8 @@
 #include "cli/run/supervisor.h"
 #include "cli/run/variables.h"
 #include "cli/run/warnings.h"
+#include "cli/warden/command.h"
+#include "parking/standing.h"
 
 namespace aliquot::cli {
 namespace {
@@ -20,6 +22,8 @@ struct Options {
   const Command::Value& gpu;
   const Command::Value& name;
   const bool& wait;
+  const bool& swappable;
+  const Command::Value& min_residency;
   const std::vector<std::string>& words;
 };
 
@@ -48,6 +52,11 @@ Application ReadApplication(const Options& options) {
   if (options.compute) application.compute = ParseCompute(*options.compute);
   if (options.priority) application.priority = ParsePriority(*options.priority);
   application.borrow = options.borrow;
+  application.swappable = options.swappable;
+  if (options.min_residency && !options.swappable) {
+    throw Error("--min-residency is only for --swappable");
+  }
+  warden::ParseResidency(options.min_residency);
   application.cards = options.gpu;
   application.use_broker = access(kBrokerFolder, F_OK) == 0;
   return application;
@@ -83,6 +92,10 @@ int Run(Machine& machine, const Options& options, const HeldSignals& signals) {
   }
   const std::optional<Outer> outer = FindOuter(machine);
   if (container && outer) RequireMountable(*outer);
+  if (application.swappable && outer) {
+    throw Error(
+        "--swappable is for the outermost tenant, and those nested in it are parked with it");
+  }
 
   Membership membership = Admit(machine, outer, application, signals);
   machine.CloseNvml();
@@ -91,6 +104,9 @@ int Run(Machine& machine, const Options& options, const HeldSignals& signals) {
   Check(job.folder.FindPrivateGrant(tenant.file));
   Check(tenant::ReadGrant(tenant.file, tenant.grant, &tenant.paths));
   WarnOfGrant(tenant);
+  if (tenant.grant.swappable && !outer && !parking::ReadStanding(job.folder)) {
+    warden::StartDetached(machine, tenant.grant.name.c_str(), options.min_residency);
+  }
   ExportVisibleCards(tenant.grant);
   if (container) {
     InjectTenant(*container, tenant, machine.simulated(), job);
@@ -113,6 +129,8 @@ void AddRun(CommandLine& line) {
       run.Option("--gpu", "LIST", "Indices, UUIDs or all; the default is the card with most room"),
       run.Option("--name", "NAME", "The tenant's name; joins the tenant if it is running"),
       run.Flag("--wait", "Queue until there is room"),
+      run.Flag("--swappable", "Let it be parked in host memory while others need the card"),
+      warden::AddResidencyOption(run),
       run.Rest("The command follows the options:\n"
                "  aliquot run --memory 4GiB --compute 30 -- python train.py"),
   };

@@ -1,5 +1,6 @@
 #include "cli/run/survey.h"
 
+#include "census/pinned.h"
 #include "cli/tenants.h"
 #include "core/size.h"
 #include "tenant/board.h"
@@ -27,13 +28,31 @@ uint64_t Resident(const Tenant& tenant, const Uuid& card, uint64_t& slack) {
   return bytes;
 }
 
+bool IsMoving(const Tenant& tenant) {
+  const auto standing = parking::ReadStanding(tenant.folder);
+  return standing && (standing->whereabouts == parking::Whereabouts::kLeaving ||
+                      standing->whereabouts == parking::Whereabouts::kReturning);
+}
+
 CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const Path& runtime) {
   CardRoom room{card.index, card.uuid, card.total_bytes, 100, {}};
   uint64_t unexplained = Excess(card.total_bytes, card.free_bytes);
   uint64_t slack = kDriverSlack;
+  uint64_t moving = 0;  // What may be reserved for tenants that are being parked or woken.
   for (const Tenant& tenant : tenants) {
     const CardGrant* granted = tenant.grant.Find(card.uuid);
     if (granted == nullptr || !tenant.grant.within.empty()) continue;
+    if (tenant.grant.swappable) {
+      const uint64_t held = Resident(tenant, card.uuid, slack);
+      const bool moves = IsMoving(tenant);
+      if (moves || tenant.grant.state != RunState::kSwapped)
+        unexplained = Excess(unexplained, held);
+      if (moves) moving += 2 * held;
+      room.swappable_bytes += std::max(granted->memory_bytes, held);
+      room.claims.push_back(
+          {Holder(tenant.grant, tenant.owner, ", swappable"), 0, granted->compute});
+      continue;
+    }
     if (tenant.grant.state == RunState::kSwapped) {
       room.claims.push_back({Holder(tenant.grant, tenant.owner, ", swapped"), 0, granted->compute});
       continue;
@@ -44,8 +63,13 @@ CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const P
     room.claims.push_back({Holder(tenant.grant, tenant.owner),
                            std::max(granted->memory_bytes, resident), granted->compute});
   }
+  if (room.swappable_bytes != 0) {
+    const uint64_t pinned = census::PinnedBytes(runtime)[card.uuid.ToText().c_str()];
+    if (pinned != 0) room.claims.push_back({"swappable tenants that cannot be parked", pinned, 0});
+  }
   if (unexplained > slack) room.claims.push_back({"processes of no tenant", unexplained, 0});
-  if (const uint64_t kept = tenant::ReservationWatch().ReservedBytes(runtime, card.uuid)) {
+  const uint64_t reserved = tenant::ReservationWatch().ReservedBytes(runtime, card.uuid);
+  if (const uint64_t kept = Excess(reserved, moving)) {
     room.claims.push_back({"kept for a tenant that is resuming", kept, 0});
   }
   return room;

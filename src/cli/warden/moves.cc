@@ -1,0 +1,83 @@
+#include "cli/warden/moves.h"
+
+#include "cli/control/checkpointer.h"
+#include "cli/control/reach.h"
+#include "cli/control/wording.h"
+#include "cli/error.h"
+#include "core/crash_point.h"
+
+namespace aliquot::cli::warden {
+namespace {
+
+using control::Controller;
+using control::DeferredInterruptions;
+
+// For the calls that are under way, and then again for the work that they leave in flight.
+constexpr Nanos kTimeToComeToRest = 10 * kSecond;
+
+constexpr useconds_t kGatePollMicroseconds = 2000;
+
+void OpenGate(Controller& controller) {
+  if (controller.grant().state == RunState::kPaused) controller.ChangeState(RunState::kRunning);
+  controller.SetParked(false);
+}
+
+}  // namespace
+
+tenant::Ledger::Threads PeekThreads(const tenant::Folder& folder, const Path& ledger) {
+  const control::AsOwner as_owner(folder.path());
+  tenant::Ledger::Threads threads;
+  const Status read = tenant::Ledger::PeekThreads(ledger, threads);
+  if (!read.ok()) throw Error(control::Printable(read.message()));
+  return threads;
+}
+
+void Park(Machine& machine, Controller& controller, const Path& ledger,
+          const DeferredInterruptions& signals) {
+  const tenant::Folder folder(machine.runtime(), controller.name());
+  try {
+    controller.SetParked(true);
+    CrashPoint("gate-closed");
+    for (const Nanos deadline = Now() + kTimeToComeToRest; PeekThreads(folder, ledger).calling;) {
+      signals.ThrowIfInterrupted();
+      if (Now() > deadline) throw Error("one of its CUDA calls did not return within 10 s");
+      usleep(kGatePollMicroseconds);
+    }
+    control::SwapOut(machine, controller, signals, kTimeToComeToRest);
+  } catch (const Error&) {
+    if (controller.grant().state != RunState::kSwapped) OpenGate(controller);
+    throw;
+  }
+}
+
+void Wake(Machine& machine, Controller& controller, const DeferredInterruptions& signals) {
+  for (const pid_t lost : control::SwapIn(machine, controller, signals).lost) {
+    Say("the driver has given up on process " + std::to_string(lost) + " of " + controller.label());
+  }
+  CrashPoint("tenant-back");
+  OpenGate(controller);
+}
+
+void FinishMove(Machine& machine, Controller& controller, const DeferredInterruptions& signals) {
+  controller.Change(controller.grant());  // Its two copies may differ.
+  if (!controller.grant().parked) return;
+  if (controller.grant().state != RunState::kSwapped) return OpenGate(controller);
+  control::SwapOut(machine, controller, signals, kTimeToComeToRest);
+}
+
+std::vector<parking::Need> NeedsOf(Machine& machine, const Controller& controller) {
+  const control::Checkpointer checkpointer(machine);
+  std::vector<parking::Need> needs;
+  for (const control::Member& member : FindAllMembers(controller, controller.ReadNote())) {
+    if (checkpointer.PhaseOf(member) != control::Phase::kCheckpointed) continue;
+    for (const control::Holding& holding : member.holdings) {
+      auto need = std::ranges::find(needs, holding.card.Key(), &parking::Need::card);
+      if (need == needs.end()) need = needs.insert(need, {.card = holding.card.Key()});
+      need->bytes += holding.bytes;
+      need->margin += RoomToRestore(holding) - holding.bytes;
+    }
+  }
+  return needs;
+}
+
+}  // namespace aliquot::cli::warden

@@ -1,0 +1,268 @@
+#include "cli/warden/warden.h"
+
+#include <fmt/core.h>
+
+#include "cli/control/wording.h"
+#include "cli/paths.h"
+#include "cli/quantities.h"
+
+namespace aliquot::cli::warden {
+namespace {
+
+using control::Controller;
+using parking::Bells;
+using parking::Verdict;
+using parking::Whereabouts;
+
+constexpr Nanos kBusyLookInterval = 10 * kMillisecond;
+constexpr Nanos kWatchInterval = kSecond;
+constexpr Nanos kIdleLookInterval = 30 * kSecond;  // Only for a tenant whose keeper was killed.
+constexpr Nanos kCheckInterval = kSecond;
+constexpr Nanos kRingInterval = 250 * kMillisecond;
+
+// A parking that fails may have held the tenant up, so each further try comes later.
+constexpr Nanos kFirstRetry = 5 * kSecond;
+constexpr Nanos kLastRetry = 600 * kSecond;
+constexpr Nanos kWakeRetry = kSecond;
+
+// Taking back memory that is granted to another makes that one wait for the next parking. This
+// keeps such waits to about a tenth of its time.
+constexpr Nanos kAbsencePerMove = 10;
+
+double Seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
+
+// Without the advice to the user of a command.
+std::string CauseOf(const Error& error) {
+  std::string_view text = error.what();
+  text = TakeLine(text);
+  if (text.starts_with("cannot swap ") || text.starts_with("cannot resume ")) TakeUntil(text, ':');
+  return std::string(Trim(text));
+}
+
+}  // namespace
+
+Warden::Warden(Machine& machine, const std::string& name, const Orders& orders,
+               const control::DeferredInterruptions& signals)
+    : machine_(machine),
+      name_(name),
+      folder_(machine.runtime(), name),
+      orders_(orders),
+      signals_(signals) {
+  Controller controller(machine.runtime(), name);
+  label_ = controller.label();
+  if (!controller.grant().swappable) throw Error(label_ + " is not swappable");
+  {
+    const control::AsOwner as_owner(folder_.path());
+    Path private_grant;
+    Grant grant;
+    GrantPaths paths;
+    Check(folder_.FindPrivateGrant(private_grant));
+    Check(tenant::ReadGrant(private_grant, grant, &paths));
+    ledger_ = paths.ledger;
+    lock_path_ = tenant::Join(Path(FolderOf(private_grant.c_str())), "warden");
+    lock_ = tenant::CreateFile(lock_path_, 0600);
+    if (!lock_.valid()) lock_ = tenant::OpenRegular(lock_path_, O_RDWR);
+    if (!lock_.valid()) throw Error::FromErrno("cannot attend " + label_);
+    if (!SetLock(lock_, 0, tenant::LockMode::kExclusive)) {
+      throw AlreadyAttended(label_ + " has a warden already");
+    }
+    bell_.emplace(folder_, signals);
+    standing_.min_residency = orders.min_residency;
+    standing_.whereabouts = grant.parked ? Whereabouts::kLeaving : Whereabouts::kResident;
+    standing_.looked_at = Now();
+    Check(published_.Publish(folder_, standing_));
+  }
+  cards_ = machine.Cards();
+  try {
+    FinishMove(machine, controller, signals);
+  } catch (const Error& error) {
+    Say(error.what());  // Waking it undoes whatever part has moved.
+  }
+  Settle(controller);
+}
+
+void Warden::Run() {
+  while (!signals_.Interrupted() && IsStillOurs()) {
+    Grant grant;
+    bool soon = false;
+    if (tenant::ReadGrant(folder_.public_grant(), grant, nullptr).ok()) soon = Look(grant);
+    Publish();
+    const bool watchful = orders_.keeps_watch || !standing_.ObstacleAt(Now()).empty();
+    const Nanos at_leisure = watchful ? kWatchInterval : kIdleLookInterval;
+    bell_->Wait(soon ? kBusyLookInterval : at_leisure);
+  }
+}
+
+// A new tenant may have taken the name.
+bool Warden::IsStillOurs() const { return IsStillAt(lock_path_, lock_) && folder_.HasMembers(); }
+
+bool Warden::Look(const Grant& grant) {
+  // `pause` and `resume` can take the tenant out of our hands, or be killed halfway.
+  if (grant.parked != (standing_.whereabouts == Whereabouts::kParked) ||
+      (grant.parked && grant.state != RunState::kSwapped)) {
+    Controller controller(machine_.runtime(), name_);
+    FinishMove(machine_, controller, signals_);
+    Settle(controller);
+    return true;
+  }
+  if (grant.parked) return LookWhileParked(grant);
+  return grant.state == RunState::kRunning && LookWhileResident(grant);
+}
+
+bool Warden::LookWhileResident(const Grant& grant) {
+  if (const Nanos now = Now(); now >= retry_at_ && now - checked_at_ >= kCheckInterval) {
+    NoteObstacle(fitness_.Obstacle(machine_, name_), kLastRetry);
+    checked_at_ = Now();
+  }
+  Publish();
+  bool someone_waits = false;
+  for (const CardGrant& card : grant.cards()) {
+    if (!ReadScene(card.uuid, Bells::kLeave)) continue;
+    const parking::Party* next = NextToPark(*scene_, orders_.keeps_watch);
+    if (next != nullptr && next->key == parking::KeyOfTenant(name_)) {
+      Leave();
+      return true;
+    }
+    someone_waits |=
+        next != nullptr || std::ranges::any_of(scene_->parties(), &parking::Party::wanted);
+  }
+  return someone_waits;
+}
+
+bool Warden::LookWhileParked(const Grant& grant) {
+  standing_.wanted_until = 0;
+  if (!PeekThreads(folder_, ledger_).waiting) {
+    standing_.wanted_since = 0;
+    return false;
+  }
+  if (Now() < retry_at_) return false;
+  if (standing_.wanted_since == 0) standing_.wanted_since = Now();
+  const std::optional<parking::Ruling> ruling = RuleOnReturn(grant);
+  if (!ruling) {
+    // What it needs falls when one of its processes ends. Its threads ring again in any case.
+    if (Now() - checked_at_ >= kCheckInterval) Settle(Controller(machine_.runtime(), name_));
+    return false;
+  }
+  NoteObstacle("", 0);
+  standing_.wanted_until = Now() + tenant::kLease;
+  if (ruling->verdict == Verdict::kGo) Return();
+  return true;
+}
+
+// Empty if waiting in line would only keep room from others.
+std::optional<parking::Ruling> Warden::RuleOnReturn(const Grant& grant) {
+  const Nanos now = Now();
+  const bool ring = now - rung_at_ > kRingInterval;
+  if (ring) rung_at_ = now;
+  parking::Ruling worst = {.verdict = Verdict::kGo};
+  for (const CardGrant& card : grant.cards()) {
+    const auto need = std::ranges::find(standing_.needs, card.uuid.Key(), &parking::Need::card);
+    if (need == standing_.needs.end() ||
+        !ReadScene(card.uuid, ring ? Bells::kRing : Bells::kLeave)) {
+      continue;
+    }
+    parking::Party* own = scene_->Find(parking::KeyOfTenant(name_));
+    if (own == nullptr) continue;
+    own->wanted = need->bytes;
+    own->margin = need->margin;
+    own->wanted_since = standing_.wanted_since;
+    const parking::Ruling ruling = Decide(*scene_, *own);
+    const Nanos absence = std::max(orders_.min_residency, kAbsencePerMove * last_parking_);
+    if (ruling.verdict == Verdict::kWaitForWarden || ruling.verdict == Verdict::kHopeless ||
+        (ruling.borrows && now - parked_at_ < absence)) {
+      NoteObstacle(
+          fmt::format(
+              "it needs {}, and tenants that cannot be parked hold or were granted too much",
+              SizeText(need->bytes)),
+          kFirstRetry);
+      return std::nullopt;
+    }
+    if (ruling.verdict == Verdict::kWait) worst = ruling;
+  }
+  return worst;
+}
+
+void Warden::Leave() {
+  const Nanos start = Now();
+  Controller controller(machine_.runtime(), name_);
+  if (controller.grant().state != RunState::kRunning) return;
+  standing_.whereabouts = Whereabouts::kLeaving;
+  Publish();
+  try {
+    Park(machine_, controller, ledger_, signals_);
+    last_parking_ = Now() - start;
+    retry_after_ = 0;
+    ++standing_.parkings;
+    standing_.parking_time += last_parking_;
+    Say(fmt::format("{} is parked, after {:.1f} s", label_, Seconds(last_parking_)));
+  } catch (const Error& error) {
+    retry_after_ = std::clamp(2 * retry_after_, kFirstRetry, kLastRetry);
+    if (!controller.grant().parked) retry_at_ = Now() + retry_after_;
+    NoteObstacle(CauseOf(error), retry_after_);
+    Say(fmt::format("{} is not parked: {}", label_, CauseOf(error)));
+  }
+  Settle(controller);
+}
+
+void Warden::Return() {
+  const Nanos start = Now();
+  Controller controller(machine_.runtime(), name_);
+  if (!controller.grant().parked) return;
+  standing_.whereabouts = Whereabouts::kReturning;
+  Publish();
+  try {
+    Wake(machine_, controller, signals_);
+    last_waking_ = Now() - start;
+    ++standing_.wakings;
+    standing_.waking_time += last_waking_;
+    standing_.move_time = last_parking_ + last_waking_;
+    Say(fmt::format("{} is back, after {:.1f} s", label_, Seconds(last_waking_)));
+  } catch (const Error& error) {
+    retry_at_ = Now() + kWakeRetry;
+    NoteObstacle(CauseOf(error), kFirstRetry);
+    Say(fmt::format("{} is not back: {}", label_, CauseOf(error)));
+  }
+  Settle(controller);
+}
+
+// Makes the standing say what the grant does.
+void Warden::Settle(const Controller& controller) {
+  const bool parked = controller.grant().parked;
+  const Whereabouts before =
+      std::exchange(standing_.whereabouts, parked ? Whereabouts::kParked : Whereabouts::kResident);
+  if (parked && before == Whereabouts::kLeaving) parked_at_ = Now();
+  if (!parked && before != Whereabouts::kResident && before != Whereabouts::kLeaving) {
+    standing_.woke_at = Now();
+  }
+  if (!parked) standing_.wanted_since = standing_.wanted_until = 0;
+  Publish();
+  if (!parked) return;
+  checked_at_ = Now();
+  try {
+    const std::vector<parking::Need> needs = NeedsOf(machine_, controller);
+    standing_.needs = {};
+    std::copy_n(needs.begin(), std::min(needs.size(), kMaxCards), standing_.needs.begin());
+  } catch (const Error& error) {
+    NoteObstacle(CauseOf(error), kFirstRetry);
+  }
+}
+
+bool Warden::ReadScene(const Uuid& card, Bells bells) {
+  const auto found = std::ranges::find(cards_, card, &Card::uuid);
+  return found != cards_.end() &&
+         parking::ReadScene({machine_.runtime(), card, machine_.nvml(), found->handle}, bells,
+                            *scene_);
+}
+
+void Warden::NoteObstacle(const std::string& reason, Nanos lasting) {
+  standing_.obstacle = {};
+  reason.copy(standing_.obstacle.data(), standing_.obstacle.size() - 1);
+  standing_.obstacle_until = Now() + lasting;
+}
+
+void Warden::Publish() {
+  standing_.looked_at = Now();
+  published_.Update(standing_);
+}
+
+}  // namespace aliquot::cli::warden

@@ -1,0 +1,103 @@
+"""Whoever swaps can be killed at any step, and no tenant is lost."""
+
+import os
+import random
+import signal
+import time
+
+import pytest
+from cli.control_support import Buffer, succeed
+from harness import MiB, wait_until
+from parking.support import (
+    BIG,
+    SMALL,
+    dismiss_warden,
+    parked,
+    parking,
+    shrink_card,
+    start_warden,
+    states,
+    swappable,
+    wardens,
+)
+
+LEAVING = ["gate-closed", "swap-marked", "process-locked", "swap-noted", "process-checkpointed"]
+RETURNING = ["room-reserved", "process-restored", "process-unlocked", "tenant-back"]
+
+
+@pytest.fixture
+def pair(machine):
+    """The two processes of the tenant "a", which has no warden."""
+    shrink_card(machine)
+    buffers = [swappable(machine, "a", SMALL), swappable(machine, "a", 256 * MiB)]
+    dismiss_warden(machine, "a")
+    return buffers
+
+
+def check_all(machine, *buffers):
+    for buffer in buffers:
+        buffer.check()
+    assert not list(machine.runtime.glob(".reserve*"))
+
+
+@pytest.mark.parametrize("then", ["warden", "resume"])
+@pytest.mark.parametrize("point", LEAVING)
+def test_a_warden_killed_while_parking(machine, pair, point, then):
+    warden = start_warden(machine, "a", point)
+    other = swappable(machine, "b", MiB).puppet
+    other.send("cuMemAlloc_v2 ?", BIG)
+    assert warden.wait() == -signal.SIGKILL
+    if then == "warden":
+        start_warden(machine, "a")
+        assert other.receive().status == 0
+    else:
+        other.kill()
+        wait_until(lambda: machine.aliquot("resume", "a").returncode == 0)
+    check_all(machine, *pair)
+
+
+@pytest.mark.parametrize("then", ["warden", "resume"])
+@pytest.mark.parametrize("point", RETURNING)
+def test_a_warden_killed_while_waking(machine, pair, point, then):
+    warden = start_warden(machine, "a", point)
+    other = swappable(machine, "b")
+    pair[0].puppet.send("cuCtxSynchronize")
+    assert warden.wait() == -signal.SIGKILL
+    if then == "warden":
+        start_warden(machine, "a")
+    else:
+        wait_until(lambda: machine.aliquot("resume", "a").returncode == 0)
+    assert pair[0].puppet.receive().status == 0
+    check_all(machine, *pair)
+    if then == "warden":
+        check_all(machine, other)
+
+
+def test_a_tenant_without_a_warden_is_shown_and_a_run_that_joins_gives_it_one(machine, pair):
+    assert "it has no warden" in succeed(machine, "ps").stdout
+    Buffer(swappable(machine, "a", MiB).puppet)
+    swappable(machine, "b")
+    assert parked(machine) == {"a"}
+
+
+def test_wardens_that_are_killed_at_random_are_restarted_and_lose_nothing(machine):
+    shrink_card(machine)
+    buffers = {name: swappable(machine, name) for name in "ab"}
+    loops = [each.puppet.loop("cuCtxSynchronize", pause=0.001) for each in buffers.values()]
+    chance = random.Random(7)
+    for _ in range(8):
+        time.sleep(chance.uniform(0, 1.5 if machine.real else 0.3))
+        name = chance.choice("ab")
+        os.kill(wait_until(lambda name=name: wardens(machine, name)[1:])[0], signal.SIGKILL)
+    for loop in loops:
+        loop.advance(3).stop()
+    check_all(machine, *buffers.values())
+
+
+def test_a_tenant_that_is_killed_while_parked_leaves_nothing(machine):
+    shrink_card(machine)
+    victim, other = (swappable(machine, name) for name in "ab")
+    victim.puppet.kill()
+    wait_until(lambda: states(machine) == {"b": "running"} and not wardens(machine, "a"))
+    other.check()
+    assert parking(machine, "b")["parkings"] == 0
