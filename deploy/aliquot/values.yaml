@@ -173,6 +173,8 @@ devicePlugin:
   stateDir: /var/lib/aliquot
   runtimeDir: /run/aliquot/tenants # Not in /dev/shm, which pods with hostIPC can write.
   drainSeconds: 20
+  # How long a swappable container stays on its card before it can be parked (docs/parking.md).
+  minResidencySeconds: 10
   extraArgs: []
   extraEnvs: []
   service:

@@ -26,6 +26,8 @@ Assembly::Assembly(const AgentOptions& options) : options_(options) {
   if (client_ && pods_ && cards_) {
     problem = AddDrivers({options.plugin, *client_, *pods_, *cards_,
                           simulation_ ? &*simulation_ : nullptr, nullptr});
+    Add<Wardens>(WardenOptions{options.plugin.runtime_dir, options.min_residency_seconds,
+                               options.simulate, options.driver_roots});
   }
   if (cards_ && options.monitor.wanted()) Add<monitor::Monitor>(options.monitor, *cards_, metrics_);
   if (!options.metrics_file.empty()) Add<MetricsFile>(metrics_, options.metrics_file);

@@ -114,6 +114,10 @@ void AddPluginFlags(CLI::App& app, AgentOptions& options, Given& given) {
               "After SIGTERM, the longest wait for pods that are on their way")
       ->check(CLI::Range(0.0, 3600.0));
   group
+      .Option("--min-residency", options.min_residency_seconds, "SECONDS",
+              "How long a swappable container stays on its card before it can be parked")
+      ->check(CLI::Range(0.0, 3600.0));
+  group
       .Option("--unenforced-namespaces", given.unenforced_namespaces, "NAME,...",
               "Their containers get cards but no limits")
       ->delimiter(',');

@@ -4,6 +4,7 @@
 #include "agent/cdi/options.h"
 #include "agent/dra/options.h"
 #include "agent/monitor/monitor.h"
+#include "agent/parking/wardens.h"
 #include "agent/plugin/options.h"
 
 namespace aliquot::agent {
@@ -18,6 +19,8 @@ struct AgentOptions {
   dra::Options dra;
   std::string kubeconfig;
   cdi::Options cdi;
+
+  double min_residency_seconds = WardenOptions().min_residency_seconds;
 
   monitor::MonitorOptions monitor;
   std::string metrics_file;    // Empty: none.

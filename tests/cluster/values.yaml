@@ -11,5 +11,6 @@ scheduler:
       - --leader-elect-retry-period=1s
 devicePlugin:
   deviceSplitCount: 25
+  minResidencySeconds: 0
 devices:
   hygon: {enabled: true}

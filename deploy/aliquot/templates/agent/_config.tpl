@@ -60,6 +60,7 @@ broker: /run/aliquot/broker
 - --health-bind=:9393
 - --metrics-bind-address=:9394
 - --drain-timeout={{ int64 $plugin.drainSeconds }}
+- --min-residency={{ int64 $plugin.minResidencySeconds }}
 - --mig-strategy={{ $plugin.migStrategy }}
 - --device-list-strategy={{ if and .Values.simulate (contains "cdi-" $plugin.deviceListStrategy) }}envvar{{ else }}{{ $plugin.deviceListStrategy }}{{ end }}
 - --device-id-strategy={{ $plugin.deviceIDStrategy }}

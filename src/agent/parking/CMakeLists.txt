@@ -1,0 +1,1 @@
+aliquot_component(agent_parking aliquot_agent_base aliquot_agent_cards)
