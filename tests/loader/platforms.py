@@ -3,6 +3,7 @@
 import functools
 import os
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -118,6 +119,11 @@ class Platform:
 @functools.cache
 def hooked_names():
     return subprocess.check_output([NATIVE / "probe", "hooks"], text=True).split()
+
+
+def unhooked_names():
+    """The CUDA entry points that the library exports only for the gate's sake."""
+    return re.findall(r"\bX\((cu\w+)\)", (ROOT / "src/preload/unhooked_table.h").read_text())
 
 
 def has_system_driver():

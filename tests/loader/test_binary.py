@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from loader.platforms import hooked_names, library_for, sysroot
+from loader.platforms import hooked_names, library_for, sysroot, unhooked_names
 
 pytestmark = pytest.mark.sim_only
 
@@ -42,14 +42,14 @@ def test_it_needs_nothing_newer_than_glibc_2_17(processor):
         assert number and tuple(map(int, number[1].split("."))) <= (2, 17), version
 
 
-def test_it_exports_the_hooks_and_dlsym_and_nothing_else(processor):
+def test_it_exports_the_drivers_names_and_dlsym_and_nothing_else(processor):
     exported = {
         name
         for _, section, name in symbols(processor, "--dyn-syms")
         if section not in ("UND", "ABS") and not name.startswith(".")
     }
     versions_of_dlsym = {name for name in exported if name.startswith("dlsym@GLIBC_")}
-    assert exported - versions_of_dlsym == {*hooked_names(), "dlsym"}
+    assert exported - versions_of_dlsym == {*hooked_names(), *unhooked_names(), "dlsym"}
 
 
 def test_it_has_no_constructor_of_its_own(processor):

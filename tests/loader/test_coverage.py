@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import ROOT
-from loader.platforms import hooked_names, require, tools
+from loader.platforms import hooked_names, require, tools, unhooked_names
 
 pytestmark = pytest.mark.sim_only
 
@@ -27,14 +27,18 @@ SUSPECT = re.compile(
 
 
 @pytest.fixture(scope="module")
-def declared():
-    """Every function of cuda.h and nvml.h, in all versions and twins."""
+def headers():
+    """cuda.h and nvml.h, with all versions and twins."""
     header = next(tools().glob("nvidia/targets/*/include/nvml.h"), None)
     require(header, "NVIDIA's nvml.h")
     every_version = ["-D__CUDA_API_VERSION_INTERNAL", "-DNVML_NO_UNVERSIONED_FUNC_DEFS"]
     command = ["gcc", "-E", "-P", *every_version, "-include", header.parent / "cuda.h", header]
-    code = subprocess.check_output(command, text=True)
-    return set(re.findall(r"\b((?:cu|nvml)[A-Z]\w*)\s*\(", code))
+    return subprocess.check_output(command, text=True)
+
+
+@pytest.fixture(scope="module")
+def declared(headers):
+    return set(re.findall(r"\b((?:cu|nvml)[A-Z]\w*)\s*\(", headers))
 
 
 def expand(word):
@@ -118,3 +122,14 @@ def test_a_misspelt_row_is_noticed(declared):
         "unexplained": ["cuMemHostAlloc"],
         "does not exist": ["cuMemHostAllok"],
     }
+
+
+def test_every_cuda_entry_point_has_a_door_that_its_arguments_fit_through(headers):
+    functions = dict(re.findall(r"\b(cu[A-Z]\w*)\s*\(([^()]*)\)", headers))
+    doors = [*hooked_names(), *unhooked_names()]
+    assert len(doors) == len(set(doors)) and len(functions) > 500
+    assert set(functions) - set(doors) == set()
+    stack_words = re.search(r"GATE_STACK_WORDS (\d+)", (ROOT / "src/preload/gate.h").read_text())
+    for name, parameters in functions.items():
+        assert parameters.count(",") + 1 <= 6 + int(stack_words[1]), name
+        assert len(re.findall(r"\b(float|double) \w", parameters)) <= 4, name

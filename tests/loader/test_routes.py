@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 import pytest
-from loader.platforms import LIBRARY, LIMITED, NO_ERROR, OWN_ERROR, everywhere, hooked_names, on
+from loader.platforms import LIBRARY, LIMITED, NO_ERROR, OWN_ERROR, everywhere, hooked_names, on, unhooked_names
 
 BY_NAME = ["linked", "handle", "default", "next", "self"]
 VERSIONS = [11030, 11040, 11080, 12000, 12020, 12050, 12080, 13000]
@@ -34,6 +34,8 @@ def check_answers(host, queries, **options):
             reached |= names
             right = place.file == LIBRARY and place.symbol in names
             right &= place.status == bare[query].status
+        elif query[0] == "linked" and query[1] in unhooked_names():
+            right = (place.file, place.symbol) == (LIBRARY, query[1])
         else:
             right = place == bare[query]
         if not right:

@@ -64,6 +64,14 @@ static void CallWithZeros(const char* route, const char* name) {
   printf("%d", function != NULL ? function(0, zeros, 0, 0, 0, 0, 0, 0, 0, 0, 0) : -1);
 }
 
+static void PassArguments(const char* route) {
+  int (*many)(long, long, long, long, long, long, long, long, long, long, long, long, long, long,
+              long, long) = Find(route, "cuTensorMapEncodeIm2colWide");
+  int (*floating)(long, float, float) = Find(route, "cuTexRefSetMipmapLevelClamp");
+  printf("%d %d", many(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16),
+         floating(1, 2.5F, 3.5F));
+}
+
 void RunCommand(const char* command) {
   char verb[16] = "";
   char route[512] = "";
@@ -77,6 +85,8 @@ void RunCommand(const char* command) {
     Allocate(route);
   } else if (strcmp(verb, "launch") == 0) {  // For the stand-in only
     LaunchAndWait();
+  } else if (strcmp(verb, "pass") == 0) {  // pass ROUTE: the stand-in's two counts of wrong ones
+    PassArguments(route);
   } else if (strcmp(verb, "hooks") == 0) {
     PrintHookedNames();
   } else if (strcmp(verb, "state") == 0) {

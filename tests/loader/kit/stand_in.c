@@ -73,6 +73,19 @@ int cuStreamQuery(void) {
   return foreign_queries < 3 ? kNotReady : 0;
 }
 
+// These two have the most arguments of each kind, and tell how many of them came out of place.
+int cuTensorMapEncodeIm2colWide(long a, long b, long c, long d, long e, long f, long g, long h,
+                                long i, long j, long k, long l, long m, long n, long o, long p) {
+  const long all[] = {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p};
+  int wrong = 0;
+  for (int index = 0; index < 16; ++index) wrong += all[index] != index + 1;
+  return wrong;
+}
+
+int cuTexRefSetMipmapLevelClamp(long texture, float least, float most) {
+  return (texture != 1) + (least != 2.5F) + (most != 3.5F);
+}
+
 int cuMemAlloc_v9(void) { return 99; }
 int cuFutureFunction(void) { return 98; }
 
