@@ -92,8 +92,9 @@ std::vector<HostRoom> HostRoomsOf(pid_t pid) {
   }
   if (const std::string own = process + "/root" + group.files->root; Lists(own, pid)) {
     AddGroups(*group.files, own, group.path.empty() ? "/" : group.path, "", rooms);
-  } else if (group.path != GroupOf("/proc/self").path &&
-             !ReadKernelFile(process + "/maps").empty()) {
+  } else if (group.path == GroupOf("/proc/self").path) {
+    AddGroups(*group.files, group.files->root, "/", group.path, rooms);
+  } else if (!ReadKernelFile(process + "/maps").empty()) {
     throw Error(fmt::format("the memory limit of process {} cannot be read from here", pid));
   }
   return rooms;
