@@ -34,8 +34,10 @@ def check_answers(host, queries, **options):
             reached |= names
             right = place.file == LIBRARY and place.symbol in names
             right &= place.status == bare[query].status
-        elif query[0] == "linked" and query[1] in unhooked_names():
+        elif query[0] == "linked" and query[1] in unhooked_names() and bare[query].file != "-":
             right = (place.file, place.symbol) == (LIBRARY, query[1])
+        elif query[0] == "next" and query[1] in unhooked_names() and bare[query].file == "-":
+            right = (place.file, place.status) == ("-", OWN_ERROR)  # Old releases of glibc set none.
         else:
             right = place == bare[query]
         if not right:
