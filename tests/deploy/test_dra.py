@@ -11,7 +11,7 @@ SLICES = "/apis/resource.k8s.io/v1/resourceslices"
 
 
 def test_alone_it_is_the_agent_and_a_class():
-    rendering = render(ALONE | {"prometheus.enabled": True})
+    rendering = render(ALONE | {"prometheus.enabled": True}, "--kube-version=1.35.0")
     assert sorted(one["kind"] for one in rendering.objects) == [
         "ClusterRole",
         "ClusterRoleBinding",
@@ -74,7 +74,11 @@ def test_an_agent_may_write_only_its_own_slices(api_server):
         assert "its own node's slices" in try_slice("own", "net.example.com")
         assert try_slice("own") == ""
         assert release.may("agent", "get resource.k8s.io/resourceclaims default")
-        for request in ("patch nodes", "patch pods", "update resource.k8s.io/resourceclaims:status"):
+        for request in (
+            "patch nodes",
+            "patch pods",
+            "update resource.k8s.io/resourceclaims:status",
+        ):
             assert not release.may("agent", request)
     finally:
         release.helm("uninstall", "aliquot")

@@ -15,14 +15,6 @@ const cards::Card& CardOf(const plugin::Share& share, const cards::Snapshot& car
   return *card;
 }
 
-placement::Load LoadOn(const std::string& device, const plugin::Claim& claim) {
-  placement::Load load;
-  for (const plugin::Share& share : claim.shares) {
-    if (share.device == device) load += {.memory = share.memory_mib, .cores = share.compute};
-  }
-  return load;
-}
-
 void AddShare(const plugin::Share& share, const placement::Card& card,
               std::vector<placement::Slice>& slices) {
   auto slice = std::ranges::find(slices, card.uuid, &placement::Slice::uuid);
@@ -71,9 +63,9 @@ void CheckRoom(const plugin::Claim& claim, const std::vector<plugin::Claim>& oth
     if (const auto reason = withheld.find(card.uuid); reason != withheld.end()) {
       throw std::runtime_error(card.uuid + " " + reason->second);
     }
-    const Load wanted = LoadOn(share.device, claim);
+    const Load wanted = claim.LoadOn(share.device);
     Load held;
-    for (const plugin::Claim& other : others) held += LoadOn(share.device, other);
+    for (const plugin::Claim& other : others) held += other.LoadOn(share.device);
     for (const auto& [part, unit] : kParts) {
       if (wanted.*part == 0 || held.*part + wanted.*part <= card.capacity.*part) continue;
       throw std::runtime_error(

@@ -84,6 +84,7 @@ class Driver::Loop {
   std::vector<kubelet::PreparedDevice> Prepare(const kubelet::ClaimId& id) {
     try {
       std::vector<kubelet::PreparedDevice> devices = preparer_.Prepare(id);
+      driver_.pods_.changes().Ring();  // The cards' order may have changed.
       ++driver_.prepared_;
       return devices;
     } catch (const std::runtime_error& error) {
@@ -122,8 +123,9 @@ class Driver::Loop {
     } catch (const std::runtime_error& error) {
       return std::string("cannot withdraw the device plugin's cards: ") + error.what();
     }
-    const kube::Value devices =
-        waiting_for.empty() ? DevicesOf(cards, withheld) : kube::Value::List({});
+    const kube::Value devices = waiting_for.empty()
+                                    ? DevicesOf(cards, withheld, preparer_.Allocated())
+                                    : kube::Value::List({});
     std::string unpublished = slice.Publish(devices, node_uid, call_);
     reporter_.OfSlice(unpublished);
     if (!unpublished.empty()) return unpublished;

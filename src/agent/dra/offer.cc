@@ -99,6 +99,21 @@ Value CapacityOf(const Amounts& amounts, const char* unit) {
                                                    {"validRange", Value::Map(range)}})}});
 }
 
+// By what is left of the scarcer of memory and compute, and then of memory.
+std::vector<cards::Card> RoomiestFirst(std::vector<cards::Card> cards,
+                                       const std::vector<plugin::Claim>& claims) {
+  int64_t largest = 0;
+  for (const cards::Card& card : cards) largest = std::max(largest, OfferedMiB(card));
+  std::ranges::stable_sort(cards, std::greater(), [&](const cards::Card& card) {
+    placement::Load held;
+    for (const plugin::Claim& claim : claims) held += claim.LoadOn(DeviceName(card));
+    const int64_t memory = OfferedMiB(card) - held.memory;
+    return std::pair(std::min(memory, largest * (card.offer.capacity.cores - held.cores) / 100),
+                     memory);
+  });
+  return cards;
+}
+
 }  // namespace
 
 Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<plugin::Record>& records,
@@ -117,9 +132,10 @@ Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<plugin::
   return reasons;
 }
 
-Value DevicesOf(const cards::Snapshot& cards, const Reasons& withheld) {
+Value DevicesOf(const cards::Snapshot& cards, const Reasons& withheld,
+                const std::vector<plugin::Claim>& claims) {
   std::vector<Value> devices;
-  for (const cards::Card& card : cards.cards) {
+  for (const cards::Card& card : RoomiestFirst(cards.cards, claims)) {
     if (withheld.contains(card.offer.uuid)) continue;
     const int64_t memory = OfferedMiB(card);
     const int64_t cores = card.offer.capacity.cores;

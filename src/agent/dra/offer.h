@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/cards/snapshot.h"
+#include "agent/plugin/claim.h"
 #include "agent/plugin/options.h"
-#include "agent/plugin/record.h"
 
 namespace aliquot::agent::dra {
 
@@ -14,7 +14,10 @@ using Reasons = std::map<std::string, std::string>;
 Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<plugin::Record>& records,
                         const plugin::Options& options);
 
-// The `devices` of a ResourceSlice.
-kube::Value DevicesOf(const cards::Snapshot& cards, const Reasons& withheld);
+// The `devices` of a ResourceSlice, with the card that `claims` leave the most room first. The
+// scheduler takes the first that fits, so claims spread. And that of Kubernetes 1.34 places a claim
+// on any card only if it would fit on the first.
+kube::Value DevicesOf(const cards::Snapshot& cards, const Reasons& withheld,
+                      const std::vector<plugin::Claim>& claims);
 
 }  // namespace aliquot::agent::dra

@@ -31,14 +31,18 @@ std::string Describe(const plugin::Claim& claim) {
   return text;
 }
 
+bool IsUnused(const plugin::Claim& claim, const std::vector<ClaimPod>& pods) {
+  return std::ranges::none_of(
+      pods, [&](const ClaimPod& pod) { return pod.Has(claim.name_space, claim.name); });
+}
+
 // The UIDs of the claims that none of `pods` has. Whose an unreadable one is, nobody can tell.
 std::set<std::string> UnusedClaims(const plugin::Store::Contents& contents,
                                    const std::vector<ClaimPod>& pods) {
   std::set<std::string> unused;
   if (pods.empty()) unused = contents.unreadable_claims;
   for (const plugin::Claim& claim : contents.claims) {
-    const auto has_it = [&](const ClaimPod& pod) { return pod.Has(claim.name_space, claim.name); };
-    if (std::ranges::none_of(pods, has_it)) unused.insert(claim.uid);
+    if (IsUnused(claim, pods)) unused.insert(claim.uid);
   }
   return unused;
 }
@@ -75,12 +79,14 @@ std::vector<kubelet::PreparedDevice> Preparer::Prepare(const kubelet::ClaimId& i
   const plugin::Store::Contents contents = store_.Read();
   const auto kept = std::ranges::find(contents.claims, id.uid, &plugin::Claim::uid);
   const bool is_new = kept == contents.claims.end() || kept->shares != claim.shares;
+  if (is_new) refused_[id.uid] = claim;
   claim = is_new ? Admit(std::move(claim), object) : *kept;
 
   const auto devices =
       specs_.DevicesOf(claim, plugin::CdiOfferOf(*node_.cards.snapshot(), contents.records));
   library_.Restore(contents.Libraries());
   store_.PutClaim(claim);
+  refused_.erase(id.uid);
   CrashPoint("claim-stored");
   specs_.Write(claim);
   if (is_new) Log("the claim " + claim.full_name() + " gets " + Describe(claim));
@@ -116,6 +122,7 @@ plugin::Claim Preparer::Admit(plugin::Claim claim, const kube::Value& object) {
 void Preparer::Unprepare(const kubelet::ClaimId& id) {
   RequireUid(id.uid);
   const std::lock_guard lock(mutex_);
+  refused_.erase(id.uid);
   // Any neighbour can hold a tenant's folder, and must not keep its pod from ending by that.
   static_cast<void>(Remove(id.uid));
 }
@@ -133,6 +140,13 @@ void Preparer::Tidy() {
   if (!UnusedClaims(contents, *watched).empty()) RemoveUnused(pods_.List(call_));
 }
 
+std::vector<plugin::Claim> Preparer::Allocated() {
+  const std::lock_guard lock(mutex_);
+  std::vector<plugin::Claim> claims = store_.Read().claims;
+  for (const auto& [uid, claim] : refused_) claims.push_back(claim);
+  return claims;
+}
+
 void Preparer::RestoreSpecs() {
   const std::lock_guard lock(mutex_);
   for (const plugin::Claim& claim : store_.Read().claims) {
@@ -145,6 +159,7 @@ void Preparer::RestoreSpecs() {
 }
 
 void Preparer::RemoveUnused(const std::vector<ClaimPod>& pods) {
+  std::erase_if(refused_, [&](const auto& entry) { return IsUnused(entry.second, pods); });
   const plugin::Store::Contents contents = store_.Read();
   for (const std::string& uid : UnusedClaims(contents, pods)) {
     const auto claim = std::ranges::find(contents.claims, uid, &plugin::Claim::uid);

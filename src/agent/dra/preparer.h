@@ -25,6 +25,9 @@ class Preparer {
   // has each tenant of the others name a pod that is still there.
   void Tidy();
 
+  // Those that take room in the scheduler's eyes: the prepared ones, and those that were refused.
+  std::vector<plugin::Claim> Allocated();
+
   // Puts back the specs that are missing.
   void RestoreSpecs();
 
@@ -41,7 +44,9 @@ class Preparer {
   const plugin::Library& library_;
   const ClaimSpecs specs_;
   const kube::api::Call call_;
+
   std::mutex mutex_;
+  std::map<std::string, plugin::Claim> refused_;  // By UID.
 };
 
 }  // namespace aliquot::agent::dra

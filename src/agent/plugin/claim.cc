@@ -30,6 +30,14 @@ Share DecodeShare(const kube::Field& item) {
 
 }  // namespace
 
+placement::Load Claim::LoadOn(std::string_view device) const {
+  placement::Load load;
+  for (const Share& share : shares) {
+    if (share.device == device) load += {.memory = share.memory_mib, .cores = share.compute};
+  }
+  return load;
+}
+
 void Claim::AddTenant(std::set<std::string> requests, Record record) {
   record.claim_tenant = TenantPrefixOf(uid) + std::to_string(tenants.size());
   tenants.push_back({std::move(requests), std::move(record)});

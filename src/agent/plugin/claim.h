@@ -36,6 +36,8 @@ struct Claim {
 
   std::string full_name() const { return name_space + "/" + name; }
 
+  placement::Load LoadOn(std::string_view device) const;
+
   // Gives the record its name in the runtime directory.
   void AddTenant(std::set<std::string> requests, Record record);
 
