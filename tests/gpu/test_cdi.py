@@ -20,16 +20,18 @@ GRANT = 2048 * MiB
 RUNTIME = ROOT / "tests/agent/plugin/runtime.py"
 
 
+def driver_root(machine, host):
+    """The simulated driver is installed in the made-up `host`."""
+    if not machine.real:
+        host.install_driver(driver_version(machine), "/lib64")
+        return host.folder
+    return "/usr/local/nvidia" if os.path.exists("/usr/local/nvidia/lib64/libcuda.so.1") else "/"
+
+
 @pytest.fixture
 def cdi_node(machine):
     node = CdiNode(machine)
-    if not machine.real:
-        root = node.host.folder
-        node.host.install_driver(driver_version(machine), "/lib64")
-    elif os.path.exists("/usr/local/nvidia/lib64/libcuda.so.1"):
-        root = "/usr/local/nvidia"
-    else:
-        root = "/"
+    root = driver_root(machine, node.host)
     print(f"\ndriver {driver_version(machine)}, under {root}")
     try:
         return node.start("--host-root=/", f"--nvidia-driver-root={root}", "--nvidia-ctk-path=none")

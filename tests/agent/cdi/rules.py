@@ -77,18 +77,26 @@ class Injection(NamedTuple):
     hooks: list  # The program's path, then its arguments.
 
 
-def inject(folder, names):
-    """What a container gets for these qualified names. Every spec in the folder must be valid."""
-    specs = {}
+def edits_for(folder, names):
+    """For these qualified names, in a runtime's order. Every spec in the folder must be valid."""
+    known = {}
     for file in folder.glob("*.json"):
         spec = json.loads(file.read_text())
         validate(spec)
-        assert specs.setdefault(spec["kind"], spec) is spec
-    wanted = [name.split("=") for name in names]
-    chosen = [specs[kind]["containerEdits"] for kind in dict(wanted)]
-    for kind, name in wanted:
-        (device,) = (each for each in specs[kind]["devices"] if each["name"] == name)
-        chosen.append(device["containerEdits"])
+        for device in spec["devices"]:
+            name = f"{spec['kind']}={device['name']}"
+            assert name not in known, name
+            known[name] = (file, spec["containerEdits"], device["containerEdits"])
+    chosen, files = [], set()
+    for file, common, own in (known[name] for name in dict.fromkeys(names)):
+        chosen += [own] if file in files else [common, own]
+        files.add(file)
+    return chosen
+
+
+def inject(folder, names):
+    """What a container gets for names of cards and extras."""
+    chosen = edits_for(folder, names)
 
     def every(field):
         return [item for edits in chosen for item in edits.get(field, [])]

@@ -48,7 +48,7 @@ class ApiStandIn:
 
     def get(self, path):
         with self._changed:
-            if path.split("/")[-1] not in ("nodes", "pods"):
+            if path.split("/")[-1] not in ("nodes", "pods", "resourceslices"):
                 return copy.deepcopy(self._objects[path])
             items = [each for at, each in self._objects.items() if path.endswith(kind_of(at))]
             return {"metadata": {"resourceVersion": str(len(self._history))}, "items": items}
@@ -59,6 +59,9 @@ class ApiStandIn:
             own["namespace"] = collection.split("/")[-2]
         path = f"{collection}/{body['metadata'].get('name', own['uid'])}"
         return self._store("ADDED", path, merged(body, {"metadata": own}))
+
+    def update(self, path, body):
+        return self._store("MODIFIED", path, body)
 
     def patch(self, path, body):
         with self._changed:
@@ -96,11 +99,21 @@ class _Handler(BaseHTTPRequestHandler):
         query = parse_qs(url.query)
         if "watch" in query:
             self._answer(self.server.api.watch(url.path, int(query["resourceVersion"][0])))
-        else:
+            return
+        try:
             self._answer([self.server.api.get(url.path)])
+        except KeyError:
+            self._answer([{"kind": "Status", "reason": "NotFound"}], 404)
 
     def do_POST(self):
-        self._answer([self.server.api.create(urlsplit(self.path).path, self._body())])
+        self._write(self.server.api.create)
+
+    def do_PUT(self):
+        self._write(self.server.api.update)
+
+    def _write(self, store):
+        url, body = urlsplit(self.path), self._body()
+        self._answer([body if "dryRun" in url.query else store(url.path, body)])
 
     def do_PATCH(self):
         self._answer([self.server.api.patch(urlsplit(self.path).path, self._body())])
@@ -108,8 +121,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _body(self):
         return json.loads(self.rfile.read(int(self.headers["Content-Length"])))
 
-    def _answer(self, documents):
-        self.send_response(200)
+    def _answer(self, documents, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         try:
