@@ -104,12 +104,12 @@ std::vector<cards::Card> RoomiestFirst(std::vector<cards::Card> cards,
                                        const std::vector<plugin::Claim>& claims) {
   int64_t largest = 0;
   for (const cards::Card& card : cards) largest = std::max(largest, OfferedMiB(card));
-  std::ranges::stable_sort(cards, std::greater(), [&](const cards::Card& card) {
+  std::ranges::sort(cards, std::greater(), [&](const cards::Card& card) {
     placement::Load held;
     for (const plugin::Claim& claim : claims) held += claim.LoadOn(DeviceName(card));
     const int64_t memory = OfferedMiB(card) - held.memory;
-    return std::pair(std::min(memory, largest * (card.offer.capacity.cores - held.cores) / 100),
-                     memory);
+    const int64_t compute = largest * (card.offer.capacity.cores - held.cores) / 100;
+    return std::tuple(std::min(memory, compute), memory, -card.offer.index);
   });
   return cards;
 }

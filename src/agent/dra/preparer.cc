@@ -79,8 +79,12 @@ std::vector<kubelet::PreparedDevice> Preparer::Prepare(const kubelet::ClaimId& i
   const plugin::Store::Contents contents = store_.Read();
   const auto kept = std::ranges::find(contents.claims, id.uid, &plugin::Claim::uid);
   const bool is_new = kept == contents.claims.end() || kept->shares != claim.shares;
-  if (is_new) refused_[id.uid] = claim;
-  claim = is_new ? Admit(std::move(claim), object) : *kept;
+  if (is_new) {
+    refused_[id.uid] = claim;
+    claim = Admit(std::move(claim), object);
+  } else {
+    claim = *kept;
+  }
 
   const auto devices =
       specs_.DevicesOf(claim, plugin::CdiOfferOf(*node_.cards.snapshot(), contents.records));

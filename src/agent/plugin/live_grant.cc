@@ -50,9 +50,9 @@ void LiveGrant::RequireHoldsAtMost(const Grant& target) const {
     ledger.Reap(*column);
     const uint64_t held = ledger.Total(*column);
     if (held <= card.memory_bytes) continue;
-    throw std::runtime_error(
-        fmt::format("it holds {} MiB of {}, which is more than {} MiB", (held + kMiB - 1) / kMiB,
-                    card.uuid.ToText().view(), card.memory_bytes / kMiB));
+    throw std::runtime_error(fmt::format("it holds {} MiB of {}, which is more than {} MiB",
+                                         (held + kMiB - 1) / kMiB, card.uuid.ToText().view(),
+                                         card.memory_bytes / kMiB));
   }
 }
 
