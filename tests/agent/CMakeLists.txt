@@ -1,2 +1,2 @@
-aliquot_unit_test(agent aliquot_agent)
+aliquot_unit_test(agent aliquot_agent aliquot_agent_plugin)
 aliquot_add_subdirectories(tests/agent)

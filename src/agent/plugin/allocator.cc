@@ -8,6 +8,7 @@
 #include "agent/plugin/additions.h"
 #include "agent/plugin/assignment.h"
 #include "agent/plugin/hami_handshake.h"
+#include "agent/plugin/pinned_memory.h"
 #include "agent/plugin/replicas.h"
 #include "agent/plugin/room.h"
 
@@ -145,7 +146,7 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
     throw Refusal(fmt::format("it asks for {} of {}, but is assigned {}", count,
                               options.vendor.count_resource, record.slices.size()));
   }
-  const Room room = {sighting, records, *cards, options.vendor, {}};
+  const Room room = {sighting, records, *cards, options.vendor, ReadPinned(options.runtime_dir)};
   room.CheckNew(*candidate.pod, record.swappable);
   instances_.Provide(record, sighting.pods);
 

@@ -5,6 +5,7 @@
 #include "agent/plugin/additions.h"
 #include "agent/plugin/instance_series.h"
 #include "agent/plugin/mixed_resources.h"
+#include "agent/plugin/pinned_memory.h"
 #include "agent/plugin/registration.h"
 #include "agent/plugin/resizer.h"
 #include "agent/plugin/sweeper.h"
@@ -94,12 +95,14 @@ Status Plugin::Run(const StopSignal& stop) {
   });
   const Sweeper sweeper(node_.pods, parts_->store, parts_->library, parts_->instances);
   const Resizer resizer(node_, parts_->store, parts_->allocator, parts_->publisher);
+  PinnedMemory pinned;
   MixedResources mixed(node_, parts_->store, counts_, wake);
   Registration registration(node_.options, node_.options.vendor.count_resource,
                             {std::bind_front(&Allocator::Prefer, &parts_->allocator),
                              std::bind_front(&Allocator::Allocate, &parts_->allocator), wake});
   Registration::State last = {Problem()};
   while (!stop.Wait(0)) {
+    parts_->publisher.SetPinned(pinned.Damp(ReadPinned(node_.options.runtime_dir), Now()));
     const cards::Snapshot cards = UsableCards(node_, parts_->store);
     Registration::State state = registration.Advance(cards);
     const auto of_mixed = mixed.Advance(cards);

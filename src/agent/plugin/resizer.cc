@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "agent/log.h"
+#include "agent/plugin/pinned_memory.h"
 #include "agent/plugin/room.h"
 #include "core/crash_point.h"
 #include "kube/annotations.h"
@@ -167,7 +168,7 @@ bool Resizer::Apply(const NodePod& pod, const Sighting& sighting) {
   const std::vector<placement::Slice> slices =
       ResizedSlices(pod, *container, *record, options.vendor);
   try {
-    const Room room = {sighting, records, *cards, options.vendor, {}};
+    const Room room = {sighting, records, *cards, options.vendor, ReadPinned(options.runtime_dir)};
     room.CheckResized(pod, *container, slices);
   } catch (const Refusal&) {
     // An agent that was killed may have lowered the grant already.

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import json
+import math
 import re
 import secrets
 import signal
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 from agent.plugin.kubelet import Rejected
 from agent.plugin.node import ALLOCATED, Container, grant_of
-from harness import GiB, wait_until
+from harness import GiB, MiB, wait_until
 
 STATUS, ANSWERS = "aliquot.io/resize-status", "aliquot.io/resizes"
 
@@ -246,6 +247,43 @@ def test_swappable_containers_need_only_fit_one_at_a_time_beside_the_fixed(node)
     assert "would be overbooked" in resize(node, "two", container="a", memoryMiB=20577)
     assert resize(node, "two", container="a", memoryMiB=20576) == "applied"
     assert "x-swappable yes" in grant_of(got["a"])
+
+
+def test_a_parked_container_is_resized_and_wakes_to_its_new_limit(node):
+    node.start("--min-residency=0")
+    first, second = (admit_swappable(node, name, Container(memory=16384))["main"] for name in "ab")
+    sleeper = node.puppet(first).open()
+    sleeper.alloc(14 * GiB)
+    node.puppet(second).open().alloc(14 * GiB)
+    assert "x-parked yes" in grant_of(first)
+    assert "it holds 14" in resize(node, "a", memoryMiB=8192)
+    assert resize(node, "a", memoryMiB=20480) == "applied"
+    assert "x-parked yes" in grant_of(first)
+    sleeper.alloc(5 * GiB)
+    assert sleeper.total() == 20 * GiB
+
+
+def test_memory_that_cannot_be_parked_is_published_and_promised_to_no_fixed_pod(node):
+    def published():
+        return json.loads(node.annotations()["aliquot.io/agent"]).get("pinnedMiB", {})
+
+    node.start().admit("fixed", memory=1000)
+    held = 0
+    for name in ("a", "b"):
+        process = node.puppet(admit_swappable(node, name, Container(memory=8192))["main"]).open()
+        process.alloc(6 * GiB + 2 * MiB)
+        held += process.used() // MiB
+    assert published() == {}
+    for name in ("a", "b"):
+        assert node.machine.aliquot("pause", name).returncode == 0
+    rounded = {node.uuid(0): math.ceil(held / 128) * 128}
+    wait_until(lambda: published() == rounded, "the pinned memory")
+
+    with rejected(node, "over", f"cannot be parked now hold {held},"):
+        node.admit("over", memory=24576 - 1000 - held + 1)
+    assert "cannot be parked now" in resize(node, "fixed", memoryMiB=24576 - held + 1)
+    assert node.machine.aliquot("resume", "a").returncode == 0
+    assert resize(node, "fixed", memoryMiB=24576 - 8192) == "applied"
 
 
 def test_a_swappable_pod_whose_limits_are_off_counts_as_fixed(node):
