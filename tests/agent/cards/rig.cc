@@ -102,7 +102,8 @@ settings::Settings ReadSettings(Arguments& arguments) {
                          .mig_strategy = arguments["mig"],
                          .device_list_strategies = {arguments["lists"]},
                          .device_id_strategy = arguments["ids"],
-                         .device_discovery_strategy = arguments["discovery"]});
+                         .device_discovery_strategy = arguments["discovery"],
+                         .offer_through = ""});
 }
 
 class Rig {
