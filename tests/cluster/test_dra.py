@@ -14,6 +14,7 @@ from agent.dra.node import API, parameters
 from cluster.rig.cluster import NODES, PATIENCE, UP
 from cluster.rig.manifests import container, pod
 from cluster.rig.pods import assert_held_to, card_of
+from cluster.rig.release import DAEMON_SET, NAMESPACE
 from harness import BUILD, ROOT, GiB, Process, Puppet, wait_until
 from harness.kubernetes import ApiError
 
@@ -27,8 +28,14 @@ def slices(cluster):
 
 
 @pytest.fixture(scope="module")
-def dra_alone(cluster, any_release):
-    any_release.uninstall()
+def dra_alone(cluster, watch, any_release):
+    def has_agents():
+        return any("-agent-" in each["metadata"]["name"] for each in watch.pods(NAMESPACE))
+
+    # A device plugin that has lost its right to mark its node waits out its whole drain.
+    if cluster.find(DAEMON_SET):
+        cluster.delete(DAEMON_SET)
+    wait_until(lambda: not has_agents(), "the agents to go", PATIENCE)
     any_release.begin("dra.enabled=true", "scheduler.enabled=false")
 
     def offered():
@@ -122,7 +129,7 @@ def test_claims_fill_the_cards_and_one_that_does_not_fit_waits(cluster, dra_alon
 
     late = create(space, "late", request(memory="8Gi"))
     wait_until(lambda: "cannot allocate all claims" in late.complaint, "a refusal", PATIENCE)
-    agent = ["--namespace=aliquot", "exec", dra_alone.agent(NODE)["metadata"]["name"], "--"]
+    agent = ["-n", NAMESPACE, "exec", dra_alone.agent(NODE)["metadata"]["name"], "--"]
     listing = cluster.run("kubectl", *agent, "/opt/aliquot/bin/aliquot", "ps")
     assert f"{space.name}/first/main" in listing and f"{space.name}/both/main" in listing
 
