@@ -100,11 +100,12 @@ class VictimFinder::Search {
     // a budget covers, then the small ones.
     CardSet cards;
     for (const auto& [uuid, crowd] : crowds) cards.push_back(uuid);
-    std::ranges::stable_sort(cards, std::greater(), [&](auto uuid) { return crowds[uuid]; });
-    std::ranges::stable_sort(candidates, {}, [&](size_t each) {
+    std::ranges::sort(cards, std::greater(),
+                      [&](auto uuid) { return std::pair(crowds[uuid], uuid); });
+    std::ranges::sort(candidates, {}, [&](size_t each) {
       const Occupant& occupant = occupants_[each];
       const Load total = Total(occupant.footprint.charges);
-      return std::tuple(!occupant.budget, total.memory, total.cores, -occupant.priority);
+      return std::tuple(!occupant.budget, total.memory, total.cores, -occupant.priority, each);
     });
     const size_t size = std::min(cards.size(), static_cast<size_t>(finder_.cards_wanted_));
     for (const CardSet& set : ChoicesOf(cards, size)) SearchOn(set, candidates, ceiling);

@@ -17,10 +17,12 @@ MIDDLE, HIGH, TOP = ({"priorityClassName": name} for name in ("middle", "high", 
 
 @pytest.fixture(scope="module", autouse=True)
 def classes(api_server):
-    for name, value in {"middle": 10, "high": 100, "top": 1000, "polite": 101}.items():
+    path = "/apis/scheduling.k8s.io/v1/priorityclasses"
+    values = {"middle": 10, "high": 100, "top": 1000, "polite": 101}
+    for name, value in values.items():
         policy = {"preemptionPolicy": "Never"} if name == "polite" else {}
         body = {"metadata": {"name": name}, "value": value, **policy}
-        api_server.create("/apis/scheduling.k8s.io/v1/priorityclasses", body)
+        api_server.create(path, body)
 
     def is_known():
         body = {"metadata": {"name": "a"}, "spec": {"priorityClassName": "polite"}}
@@ -29,6 +31,9 @@ def classes(api_server):
             return api_server.create("/api/v1/namespaces/default/pods?dryRun=All", body)
 
     wait_until(is_known, "the priority classes")
+    yield
+    for name in values:
+        api_server.delete(f"{path}/{name}")
 
 
 def run(cluster, name, node, memory, **options):

@@ -123,7 +123,7 @@ placement::Allowance Books::QuotaFor(const Applicant& pod) {
 std::optional<Books::Suit> Books::Review(Reservation& reservation, Time now) {
   const Applicant& pod = *reservation.pod;
   const std::string& node = reservation.room.booking.node;
-  const Suit give_up{reservation.pod, {}, /*reserved=*/true};
+  Suit give_up{reservation.pod, {}, /*reserved=*/true};
   const Roster::Entry* entry = roster_.Find(node);
   if (entry == nullptr || !reservation.offered ||
       Obstacle(pod.constraints, entry->view.traits) != nullptr) {
@@ -164,6 +164,7 @@ std::optional<Books::Suit> Books::TakeSuit(Time now) {
   }
   Suit suit = std::move(refused_.extract(first).mapped().suit);
   std::vector<std::pair<int64_t, std::string>> ranked;
+  ranked.reserve(suit.nodes.size());
   for (std::string& node : suit.nodes)
     ranked.emplace_back(residents_.Lowest(node), std::move(node));
   std::ranges::sort(ranked);

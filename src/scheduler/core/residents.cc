@@ -100,8 +100,8 @@ Scene Residents::SceneOf(const std::string& node, int64_t priority,
   Scene scene{node, state != nullptr ? *state : placement::NodeState()};
   const auto found = nodes_.find(node);
   if (found == nodes_.end()) return scene;
-  std::ranges::stable_sort(found->second, {}, [](const Resident& each) -> const std::string& {
-    return each.tenure.created;
+  std::ranges::sort(found->second, {}, [](const Resident& each) {
+    return std::tie(each.tenure.created, each.id.name, each.id.uid);
   });
   for (Resident& resident : found->second) {
     if (!resident.leaving && resident.priority >= priority) continue;
