@@ -50,6 +50,8 @@ VARIANTS = {
             "devicePlugin.gdsEnabled": True,
             "devicePlugin.mofedEnabled": True,
             "devicePlugin.gdrcopyEnabled": True,
+            "dra.enabled": True,
+            "dra.byDefault": False,
         },
     ],
 }
@@ -63,7 +65,7 @@ def ports():
 @pytest.fixture(scope="module")
 def release(api_server, ports):
     url = {"scheduler.admissionWebhook.customURL": {"enabled": True, "port": ports[8443]}}
-    with installed(api_server, url) as release:
+    with installed(api_server, url | {"dra.enabled": True}) as release:
         api_server.create("/api/v1/nodes", {"metadata": {"name": "a"}})
         yield release
 
