@@ -57,7 +57,11 @@ bool ReadParty(const Stage& stage, std::string_view name, Party& party, Nanos& l
   }
   party = {
       .key = KeyOfTenant(name), .swappable = grant.swappable, .granted = granted->memory_bytes};
-  const std::optional<Standing> standing = grant.swappable ? ReadStanding(folder) : std::nullopt;
+  std::optional<Standing> standing = grant.swappable ? ReadStanding(folder) : std::nullopt;
+  // `resume` brings a tenant back behind its warden's back.
+  if (standing && standing->whereabouts == Whereabouts::kParked && !grant.parked) {
+    standing->whereabouts = Whereabouts::kResident;
+  }
   if (grant.swappable && !standing) party.mobility = Mobility::kUnattended;
   if (grant.state == RunState::kPaused && !grant.parked) party.mobility = Mobility::kPinned;
 

@@ -18,7 +18,17 @@ from cli.control_support import (
     tenants,
 )
 from harness import GiB, MiB, wait_until
-from parking.support import BIG, ROOM, SMALL, parked, parking, shrink_card, states, swappable
+from parking.support import (
+    BIG,
+    ROOM,
+    SMALL,
+    parked,
+    parking,
+    shrink_card,
+    states,
+    swappable,
+    wardens,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -267,6 +277,32 @@ def test_pause_and_resume_take_a_parked_tenant_out_of_its_wardens_hands(machine)
     assert buffer.puppet.receive().status == 0
     swappable(machine, "c")
     buffer.check()
+
+
+def test_a_warden_learns_at_once_that_its_tenant_was_resumed(machine):
+    swappable(machine, "a")
+    swappable(machine, "b").puppet.kill()
+    wait_until(lambda: machine.aliquot("resume", "a").returncode == 0)
+    standing, whereabouts, on_the_card = machine.runtime / "a/warden", 8, 0
+    # By itself it looks every 30 s.
+    wait_until(lambda: standing.read_bytes()[whereabouts] == on_the_card, "the warden", timeout=20)
+
+
+def test_a_resumed_tenant_counts_as_on_the_card_before_its_warden_knows(machine):
+    swappable(machine, "a")
+    swappable(machine, "b").puppet.kill()
+    standing, whereabouts, in_host_memory = machine.runtime / "a/warden", 8, 2
+    wait_until(lambda: standing.read_bytes()[whereabouts] == in_host_memory)
+    warden = wardens(machine, "a")[1]
+    os.kill(warden, signal.SIGSTOP)
+    try:
+        wait_until(lambda: machine.aliquot("resume", "a").returncode == 0)
+        newcomer = swappable(machine, "c", MiB).puppet
+        assert newcomer.free() > BIG
+    finally:
+        os.kill(warden, signal.SIGCONT)
+    newcomer.alloc(BIG)
+    assert parked(machine) == {"a"}
 
 
 def test_nested_tenants_are_parked_and_woken_with_the_outer_one(machine):

@@ -7,6 +7,7 @@
 #include "cli/error.h"
 #include "cli/quantities.h"
 #include "core/crash_point.h"
+#include "parking/standing.h"
 
 namespace aliquot::cli::control {
 namespace {
@@ -47,18 +48,20 @@ int ControlEach(Machine& machine, const std::string& wanted, Action action) {
 double SecondsSince(Nanos start) { return static_cast<double>(Now() - start) / kSecond; }
 
 // Takes a parked tenant out of its warden's hands: it is now as the command has left it.
-void Unpark(Controller& controller) {
-  if (controller.grant().parked) controller.SetParked(false);
+void Unpark(Machine& machine, Controller& controller) {
+  if (!controller.grant().parked) return;
+  controller.SetParked(false);
+  parking::Ring(tenant::Folder(machine.runtime(), controller.name()));
 }
 
-int Pause(Controller& controller) {
+int Pause(Machine& machine, Controller& controller) {
   if (controller.grant().state == RunState::kSwapped) {
     Print(controller.label() + " is already paused and swapped\n");
   } else {
     controller.ChangeState(RunState::kPaused);
     Print(controller.label() + " is paused, and keeps its memory\n");
   }
-  Unpark(controller);
+  Unpark(machine, controller);
   return 0;
 }
 
@@ -66,7 +69,7 @@ int PauseAndSwap(Machine& machine, Controller& controller, Nanos timeout) {
   return Uninterrupted([&](const DeferredInterruptions& signals) {
     const Nanos start = Now();
     const uint64_t bytes = SwapOut(machine, controller, signals, timeout);
-    Unpark(controller);
+    Unpark(machine, controller);
     Print(fmt::format("{} is swapped: {} moved to host memory in {:.1f} s\n", controller.label(),
                       SizeText(bytes), SecondsSince(start)));
   });
@@ -81,14 +84,14 @@ int Resume(Machine& machine, Controller& controller) {
   if (controller.grant().state != RunState::kSwapped) {
     // Even for a running tenant: this also finishes a change that a killed command left half made.
     controller.ChangeState(RunState::kRunning);
-    Unpark(controller);
+    Unpark(machine, controller);
     Print(Resumed(controller) + '\n');
     return 0;
   }
   return Uninterrupted([&](const DeferredInterruptions& signals) {
     const Nanos start = Now();
     const SwappedIn back = SwapIn(machine, controller, signals);
-    Unpark(controller);
+    Unpark(machine, controller);
     Print(fmt::format("{}: {} brought back in {:.1f} s\n", Resumed(controller),
                       SizeText(back.bytes), SecondsSince(start)));
     if (back.lost.empty()) return;
@@ -109,7 +112,7 @@ void AddPause(CommandLine& line) {
     if (timeout && !swap) throw Error("--timeout is only for --swap");
     const Nanos patience = ParseSeconds("--timeout", timeout, kDefaultTimeout);
     return ControlEach(machine, *name, [&](Controller& controller) {
-      return swap ? PauseAndSwap(machine, controller, patience) : Pause(controller);
+      return swap ? PauseAndSwap(machine, controller, patience) : Pause(machine, controller);
     });
   });
 }
