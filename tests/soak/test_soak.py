@@ -1,0 +1,57 @@
+"""Tenants come, go and are moved about for a long time, and nothing drifts (docs/testing.md)."""
+
+import os
+import random
+import time
+
+from harness.monitor import Monitor
+from soak.audit import Audit
+from soak.drift import SLACK, Drift
+from soak.tenants import Population
+
+SEED = int(os.environ.get("ALIQUOT_SOAK_SEED") or 1)
+LEAST_AUDITS, LONGEST_ROUND = 6, 30
+
+
+def slack(machine):
+    if machine.real:  # The real driver has threads, descriptors and caches that come and go.
+        return {"resident KiB": 16384, "mappings": 32, "threads": 2, "descriptors": 4}
+    return SLACK
+
+
+def test_nothing_drifts(machine, capsys):
+    seconds = float(os.environ.get("ALIQUOT_SOAK_SECONDS") or (180 if machine.real else 3))
+    began = time.monotonic()
+    population = Population(machine, random.Random(SEED))
+    monitor = None if machine.real else Monitor(machine).ready()
+    audit, drift = Audit(population, monitor), Drift(slack(machine))
+    audits = max(LEAST_AUDITS, round(seconds / LONGEST_ROUND))
+    rest = 0 if machine.real else min(seconds / 1000, 0.2)
+    try:
+        for number in range(1, audits + 1):
+            population.start_background_work()
+            if number == 1:
+                for step in population.STEPS:
+                    population.do(step)
+            while time.monotonic() < began + seconds * number / audits:
+                population.do_any()
+                if monitor:
+                    monitor.scrape()
+                time.sleep(rest)
+            population.settle()
+            audit.files()
+            audit.books()
+            population.counts["audits"] += 1
+            for name, pid in audit.long_lived().items():
+                drift.read(name, pid)
+        population.counts["parkings of idle"] = population.parkings()
+    finally:
+        with capsys.disabled():
+            card = "a real card" if machine.real else "the simulated driver"
+            print(f"\n\nSoak of {time.monotonic() - began:.0f} s on {card}, seed {SEED}")
+            print(", ".join(f"{what} {count}" for what, count in sorted(population.counts.items())))
+            print("Longest:", ", ".join(f"{k} {v:.1f} s" for k, v in population.longest.items()))
+            print(f"Largest gap between the books and the card: {audit.largest_gap} bytes")
+            print(drift.table())
+    assert not drift.leaks()
+    assert population.counts["parkings of idle"] > 0
