@@ -3,7 +3,7 @@
 PYTHON ?= /usr/bin/python3
 GPU_PYTHON ?= python3
 
-.PHONY: build demo test test-gpu test-programs e2e bench bench-cluster bench-programs lint clean
+.PHONY: build demo test test-gpu test-programs soak e2e bench bench-cluster bench-programs lint clean
 
 build:
 	@scripts/setup.sh build
@@ -24,6 +24,10 @@ test: test-programs
 
 test-gpu: test-programs
 	$(GPU_PYTHON) -m pytest --gpu
+
+SOAK_SECONDS ?= 1800
+soak: test-programs
+	ALIQUOT_SOAK_SECONDS=$(SOAK_SECONDS) $(PYTHON) -m pytest tests/soak/test_soak.py
 
 # Starts a real Kubernetes in namespaces of its own, which needs root (docs/testing.md).
 e2e: build
