@@ -90,6 +90,22 @@ class TestOneLeader:
         status(cluster, "done", token="b")
         assert amounts(cluster) == "2000,30"
 
+    def test_a_request_that_comes_again_does_not_get_its_old_answer(self, cluster, node):
+        ask(cluster, memoryMiB=7000)
+        answer(cluster, node, "refused", reason="not then")
+        status(cluster, "refused")
+        ask(cluster, token="b", compute=100)
+        status(cluster, "refused", token="b")
+        ask(cluster, memoryMiB=7000)
+        for token in "cd":  # Each round gives the first pod its turn too.
+            ask(cluster, "neighbour", token, compute=100)
+            status(cluster, "refused", "neighbour", token)
+        assert json.loads(cluster.annotation("job", STATUS))["id"].startswith("b-")
+        cluster.annotate(node, {"aliquot.io/resizes": None})
+        answer(cluster, node)
+        status(cluster, "done")
+        assert amounts(cluster) == "7000,30"
+
     @pytest.mark.parametrize(
         ("asked", "reason"),
         [

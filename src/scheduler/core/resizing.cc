@@ -119,12 +119,15 @@ void BookRequest(const PodView& pod, const placement::Cluster& cluster, const Ro
   step.booking = Raised(booking, container, request);
 }
 
-std::optional<ResizeStep> Settle(const PodView& pod, ResizeStatus status, const Roster& roster) {
+const kube::ResizeAnswer* FindAnswer(const PodView& pod, const std::string& id,
+                                     const Roster& roster) {
   const Roster::Entry* node = roster.Find(pod.node);
-  if (node == nullptr) return std::nullopt;
+  if (node == nullptr) return nullptr;
   const auto found = node->view.resizes.find(pod.id.uid);
-  if (found == node->view.resizes.end() || found->second.id != status.id) return std::nullopt;
-  const kube::ResizeAnswer& answer = found->second;
+  return found != node->view.resizes.end() && found->second.id == id ? &found->second : nullptr;
+}
+
+ResizeStep Settle(const PodView& pod, ResizeStatus status, const kube::ResizeAnswer& answer) {
   status.state = answer.applied ? ResizeStatus::State::kDone : ResizeStatus::State::kRefused;
   status.reason = answer.reason;
   ResizeStep step{pod.id, pod.resize->version, status};
@@ -140,7 +143,11 @@ std::optional<ResizeStep> Settle(const PodView& pod, ResizeStatus status, const 
 
 std::optional<ResizeStep> NextResizeStep(const PodView& pod, const placement::Cluster& cluster,
                                          const Roster& roster, placement::SwapFactor factor) {
-  if (const auto& booked = pod.resize->booked) return Settle(pod, *booked, roster);
+  if (const auto& booked = pod.resize->booked) {
+    const kube::ResizeAnswer* answer = FindAnswer(pod, booked->id, roster);
+    if (answer == nullptr) return std::nullopt;
+    return Settle(pod, *booked, *answer);
+  }
   ResizeStep step{pod.id, pod.resize->version, {kube::ResizeIdOf(pod.resize->request)}};
   try {
     BookRequest(pod, cluster, roster, factor, step);
@@ -148,6 +155,8 @@ std::optional<ResizeStep> NextResizeStep(const PodView& pod, const placement::Cl
     step.status.state = ResizeStatus::State::kRefused;
     step.status.reason = refusal.what();
   }
+  // The owner can make an id come again, and the answer to its last use must not settle this one.
+  if (step.booking && FindAnswer(pod, step.status.id, roster) != nullptr) return std::nullopt;
   return step;
 }
 

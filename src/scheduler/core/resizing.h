@@ -16,7 +16,7 @@ struct ResizeStep {
 };
 
 // For a pod with an open resize, booked in `cluster` as it says. None while the agent has to
-// answer.
+// answer, or to take back an earlier answer.
 std::optional<ResizeStep> NextResizeStep(const PodView& pod, const placement::Cluster& cluster,
                                          const Roster& roster, placement::SwapFactor factor);
 
