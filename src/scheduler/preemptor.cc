@@ -112,7 +112,10 @@ std::optional<Preemptor::Plan> Preemptor::Choose(const Books::Suit& suit,
     protections.ApplyTo(scene);
     if (auto found = finder.Improve(scene.node, scene.occupants))
       best = PlanOf(scene, std::move(*found));
-    if (best && ++compared == enough) break;
+    if (!best) continue;
+    if (best->victims.empty()) break;
+    // Nodes where pods are ending come out of turn, and must not crowd out the lowest priorities.
+    if (std::ranges::none_of(scene.residents, &Resident::leaving) && ++compared == enough) break;
   }
   return best;
 }

@@ -166,13 +166,27 @@ class TestOneLeader:
                 lambda: not cluster.annotation("urgent", RESERVATION), "its annotation to go"
             )
 
-    def test_a_pod_that_is_ending_anyway_is_waited_for(self, scheduler, cluster, node):
-        run(cluster, "ending", node, 5000, **TOP)
+    @pytest.mark.parametrize("where", ["beside the victim", "on another node"])
+    def test_a_pod_that_is_ending_anyway_is_waited_for(self, scheduler, cluster, node, where):
+        other = known_node(scheduler, cluster, "other", memory=5000)
         run(cluster, "low", node, 5000)
+        near, far = ("ending", "staying") if where == "beside the victim" else ("staying", "ending")
+        run(cluster, near, node, 5000, **TOP)
+        run(cluster, far, other, 5000, **TOP)
         cluster.delete("ending", grace=30)
-        apply(scheduler, cluster, [node], 5000)
+        apply(scheduler, cluster, [node, other], 5000)
         assert "where pods are ending" in cluster.event("urgent", "Preempting")
         assert evicted(cluster) == ["ending"]
+
+    def test_nobody_is_evicted_for_room_that_is_only_guessed_away(self, scheduler, cluster, node):
+        free = known_node(scheduler, cluster, "free")
+        run(cluster, "low", node, 10_000)
+        equal, urgent = (cluster.add_pod(name, memory=8000, **HIGH) for name in ("equal", "urgent"))
+        await_seen(scheduler, cluster)
+        assert scheduler.filter(equal, [free])["NodeNames"] == [free]
+        # It is answered once the hold has run out.
+        assert scheduler.filter(urgent, [node, free])["NodeNames"] == [free]
+        assert (evicted(cluster), cluster.annotation("urgent", RESERVATION)) == ([], None)
 
     @pytest.mark.parametrize("obstacle", ["policy", "quota", "size", "affinity"])
     def test_nobody_is_evicted_in_vain(self, scheduler, cluster, node, obstacle):

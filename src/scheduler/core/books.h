@@ -84,8 +84,8 @@ class Books {
   // A pod for which victims are to be sought.
   struct Suit {
     std::shared_ptr<const Applicant> pod;
-    std::vector<std::string> nodes =
-        {};                 // That kube-scheduler offered it, lowest priorities first.
+    // That kube-scheduler offered it: first those where pods are ending, then by lowest priority.
+    std::vector<std::string> nodes = {};
     bool reserved = false;  // Its reservation no longer serves, and ends unless victims are found.
   };
 
@@ -121,7 +121,8 @@ class Books {
   // Until when a filter had better wait for the binds of other pods. It may have passed.
   Time Patience(const std::string& uid) const;
 
-  // Whether a pod that Filter has refused would fit if no other pod were held.
+  // Whether a pod that Filter has refused would fit if no other pod were held. If so, it has
+  // nobody evicted unless Filter refuses it again.
   bool FitsWithoutHolds(const Applicant& applicant, Names nodes);
 
   // Bind needs a pod that Filter, Prioritize or Introduce has been given.

@@ -136,6 +136,7 @@ bool Books::FitsWithoutHolds(const Applicant& applicant, Names nodes) {
   const std::vector<Booking> aside = SetHoldsAside(applicant.id.uid);
   const bool fits = Judge(pods_.at(applicant.id.uid), nodes).fitting() > 0;
   for (const Booking& hold : aside) cluster_.Book(hold);
+  if (fits) refused_.erase(applicant.id.uid);
   return fits;
 }
 

@@ -102,11 +102,14 @@ void Books::NoteRefusal(const Pod& pod, Names nodes, Time now) {
   const std::set<std::string> awaiting = NodesAwaitingLower(applicant.priority);
   if (residents_.Lowest() >= applicant.priority && awaiting.empty()) return;
   Suit suit{pod.applicant};
+  bool has_lower = false;
   for (const std::string& node : nodes) {
-    if (residents_.Lowest(node) < applicant.priority || awaiting.contains(node))
-      suit.nodes.push_back(node);
+    const bool lower = residents_.Lowest(node) < applicant.priority || awaiting.contains(node);
+    has_lower = has_lower || lower;
+    // A pod that is ending may spare all victims, whatever its priority.
+    if (lower || residents_.HasLeaving(node)) suit.nodes.push_back(node);
   }
-  if (!suit.nodes.empty()) refused_[applicant.id.uid] = {std::move(suit), now};
+  if (has_lower) refused_[applicant.id.uid] = {std::move(suit), now};
 }
 
 Scene Books::SceneFor(const Applicant& pod, const std::string& node, Time now) {
@@ -163,13 +166,13 @@ std::optional<Books::Suit> Books::TakeSuit(Time now) {
     return std::nullopt;
   }
   Suit suit = std::move(refused_.extract(first).mapped().suit);
-  std::vector<std::pair<int64_t, std::string>> ranked;
+  std::vector<std::tuple<bool, int64_t, std::string>> ranked;
   ranked.reserve(suit.nodes.size());
   for (std::string& node : suit.nodes)
-    ranked.emplace_back(residents_.Lowest(node), std::move(node));
+    ranked.emplace_back(!residents_.HasLeaving(node), residents_.Lowest(node), std::move(node));
   std::ranges::sort(ranked);
   for (size_t each = 0; each < ranked.size(); ++each)
-    suit.nodes[each] = std::move(ranked[each].second);
+    suit.nodes[each] = std::get<std::string>(std::move(ranked[each]));
   return suit;
 }
 

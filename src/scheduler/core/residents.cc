@@ -94,6 +94,11 @@ int64_t Residents::Lowest(const std::string& node) const {
   return lowest;
 }
 
+bool Residents::HasLeaving(const std::string& node) const {
+  const auto found = nodes_.find(node);
+  return found != nodes_.end() && std::ranges::any_of(found->second, &Resident::leaving);
+}
+
 Scene Residents::SceneOf(const std::string& node, int64_t priority,
                          const placement::Cluster& cluster, Time now) {
   const placement::NodeState* state = cluster.FindNode(node);

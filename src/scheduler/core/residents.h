@@ -48,6 +48,8 @@ class Residents {
   int64_t Lowest(const std::string& node) const;
   int64_t Lowest() const { return priorities_.empty() ? INT64_MAX : priorities_.begin()->first; }
 
+  bool HasLeaving(const std::string& node) const;
+
   // With the pods that are leaving or below `priority`.
   Scene SceneOf(const std::string& node, int64_t priority, const placement::Cluster& cluster,
                 Time now);
