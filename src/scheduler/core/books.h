@@ -180,7 +180,6 @@ class Books {
     bool adopted = false;  // Our kube-scheduler has asked about it, so HAMi's booking is void.
     std::shared_ptr<const Applicant> applicant;
     Tally tally;
-    std::string dismissed;  // A reservation that has ended, though the watch may still show it.
   };
 
   struct Claim {
@@ -218,7 +217,7 @@ class Books {
   void NoteRefusal(const Pod& pod, Names nodes, Time now);
   std::set<std::string> NodesAwaitingLower(int64_t priority) const;
   std::optional<Suit> Review(Reservation& reservation, Time now);
-  void SeeReservation(const PodView& view, const Pod& pod);
+  void SeeReservation(const PodView& view);
   void SetReservation(Reservation reservation);
   void DropReservation(const std::string& uid);
   void ViewAs(const Applicant* pod);
@@ -252,6 +251,7 @@ class Books {
   std::map<std::string, Time> strays_;  // When each was last asked about.
   std::map<std::string, Resize> resizes_;
   std::map<std::string, Reservation> reservations_;
+  std::map<std::string, std::string> dismissed_;  // Ended ones, which the watch may still show.
   std::map<std::string, Refused> refused_;
   const Applicant* viewer_ = nullptr;
   Ticket tickets_ = 0;

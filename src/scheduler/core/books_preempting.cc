@@ -46,7 +46,7 @@ void Books::DropReservation(const std::string& uid) {
   waiting_.NoteQuotaIn(booking.name_space);
 }
 
-void Books::SeeReservation(const PodView& view, const Pod& pod) {
+void Books::SeeReservation(const PodView& view) {
   const std::string& uid = view.id.uid;
   if (!view.node.empty() || view.health.state == PodHealth::State::kTerminating) {
     return DropReservation(uid);
@@ -57,7 +57,11 @@ void Books::SeeReservation(const PodView& view, const Pod& pod) {
     if (same) reservation.unseen_since.reset();
     if (same || reservation.unseen_since) return;
   }
-  if (!view.reservation || view.reservation->text == pod.dismissed) return DropReservation(uid);
+  const auto dismissed = dismissed_.find(uid);
+  if (!view.reservation ||
+      (dismissed != dismissed_.end() && dismissed->second == view.reservation->text)) {
+    return DropReservation(uid);
+  }
   SetReservation({view.applicant, *view.reservation});
 }
 
@@ -74,7 +78,7 @@ bool Books::Reserve(const std::shared_ptr<const Applicant>& pod, ReservationView
 void Books::Dismiss(const std::string& uid) {
   const auto found = reservations_.find(uid);
   if (found == reservations_.end()) return;
-  pods_.at(uid).dismissed = found->second.room.text;
+  dismissed_[uid] = found->second.room.text;
   DropReservation(uid);
 }
 

@@ -73,7 +73,7 @@ std::vector<std::string> Books::SeePod(const PodView& view) {
       waiting_.Restore(pod.applicant = view.applicant);
     }
   }
-  SeeReservation(view, pod);
+  SeeReservation(view);
   return {};
 }
 
@@ -111,6 +111,7 @@ void Books::Erase(const std::string& uid) {
   const auto found = pods_.find(uid);
   if (found == pods_.end()) return;
   DropReservation(uid);
+  dismissed_.erase(uid);
   refused_.erase(uid);
   Release(uid, found->second);
   waiting_.Remove(uid);

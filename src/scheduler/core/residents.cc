@@ -5,6 +5,8 @@ namespace {
 
 using Standing = placement::Occupant::Standing;
 
+constexpr char kBetweenTexts = '\n';
+
 placement::StringMap LabelsOf(const Tenure& tenure) {
   placement::StringMap labels;
   for (const std::string& pair : placement::CommaList(tenure.labels)) {
@@ -12,13 +14,6 @@ placement::StringMap LabelsOf(const Tenure& tenure) {
     labels[std::string(sides.front())] = sides.back();
   }
   return labels;
-}
-
-Standing StandingOf(Resident& resident, Time now) {
-  if (!resident.leaving) return Standing::kEvictable;
-  const Time since = resident.leaving_since.emplace(resident.leaving_since.value_or(now));
-  const auto patience = std::chrono::seconds(resident.tenure.grace_seconds) + kOverstayTime;
-  return now - since < patience ? Standing::kLeaving : Standing::kSpared;
 }
 
 }  // namespace
@@ -53,50 +48,79 @@ void Protections::ApplyTo(Scene& scene) const {
   }
 }
 
-Resident* Residents::Find(const std::string& node, const std::string& uid) {
+Resident Residents::Packed::Unpack() const {
+  const std::vector<std::string_view> parts = placement::Split(texts, kBetweenTexts);
+  const auto part = [&](size_t position) { return std::string(parts[position]); };
+  return {{.name_space = part(1), .name = part(2), .uid = part(0)},
+          priority,
+          {part(3), part(4), grace_seconds, started, ready},
+          leaving};
+}
+
+Residents::Packed* Residents::Find(const std::string& node, const std::string& uid) {
   const auto found = nodes_.find(node);
   if (found == nodes_.end()) return nullptr;
-  for (Resident& resident : found->second) {
-    if (resident.id.uid == uid) return &resident;
+  for (Packed& each : found->second) {
+    if (each.texts.starts_with(uid) && each.texts[uid.size()] == kBetweenTexts) return &each;
   }
   return nullptr;
 }
 
 void Residents::See(const PodView& pod) {
   if (!pod.tenure) return;
-  Resident* resident = Find(pod.node, pod.id.uid);
+  Packed* resident = Find(pod.node, pod.id.uid);
   if (resident == nullptr) {
-    resident = &nodes_[pod.node].emplace_back(Resident{pod.id, pod.priority, {}});
-    ++priorities_[pod.priority];
+    std::vector<Packed>& residents = nodes_[pod.node];
+    constexpr size_t kGrowth = 4;  // Doubling would leave a third of them empty.
+    if (residents.size() == residents.capacity()) residents.reserve(residents.size() + kGrowth);
+    resident = &residents.emplace_back(Packed{"", static_cast<int32_t>(pod.priority)});
+    ++priorities_[resident->priority];
   }
-  resident->tenure = *pod.tenure;
+  const Tenure& tenure = *pod.tenure;
+  resident->texts = pod.id.uid;
+  for (const std::string* text :
+       {&pod.id.name_space, &pod.id.name, &tenure.created, &tenure.labels}) {
+    resident->texts.append(1, kBetweenTexts).append(*text);
+  }
+  resident->texts.shrink_to_fit();
+  resident->grace_seconds = tenure.grace_seconds;
+  resident->started = tenure.started;
+  resident->ready = tenure.ready;
   resident->leaving = resident->leaving || pod.health.state == PodHealth::State::kTerminating;
 }
 
 void Residents::Forget(const std::string& node, const std::string& uid) {
-  const Resident* resident = Find(node, uid);
+  const Packed* resident = Find(node, uid);
   if (resident == nullptr) return;
+  leaving_since_.erase(uid);
   if (--priorities_.at(resident->priority) == 0) priorities_.erase(resident->priority);
-  std::vector<Resident>& residents = nodes_.at(node);
+  std::vector<Packed>& residents = nodes_.at(node);
   residents.erase(residents.begin() + (resident - residents.data()));
   if (residents.empty()) nodes_.erase(node);
 }
 
 void Residents::NoteEvicted(const std::string& node, const std::string& uid) {
-  if (Resident* resident = Find(node, uid)) resident->leaving = true;
+  if (Packed* resident = Find(node, uid)) resident->leaving = true;
 }
 
 int64_t Residents::Lowest(const std::string& node) const {
   int64_t lowest = INT64_MAX;
   if (const auto found = nodes_.find(node); found != nodes_.end()) {
-    for (const Resident& resident : found->second) lowest = std::min(lowest, resident.priority);
+    for (const Packed& each : found->second) lowest = std::min<int64_t>(lowest, each.priority);
   }
   return lowest;
 }
 
 bool Residents::HasLeaving(const std::string& node) const {
   const auto found = nodes_.find(node);
-  return found != nodes_.end() && std::ranges::any_of(found->second, &Resident::leaving);
+  return found != nodes_.end() && std::ranges::any_of(found->second, &Packed::leaving);
+}
+
+Standing Residents::StandingOf(const Resident& resident, Time now) {
+  if (!resident.leaving) return Standing::kEvictable;
+  const Time since = leaving_since_.try_emplace(resident.id.uid, now).first->second;
+  const auto patience = std::chrono::seconds(resident.tenure.grace_seconds) + kOverstayTime;
+  return now - since < patience ? Standing::kLeaving : Standing::kSpared;
 }
 
 Scene Residents::SceneOf(const std::string& node, int64_t priority,
@@ -105,14 +129,15 @@ Scene Residents::SceneOf(const std::string& node, int64_t priority,
   Scene scene{node, state != nullptr ? *state : placement::NodeState()};
   const auto found = nodes_.find(node);
   if (found == nodes_.end()) return scene;
-  std::ranges::sort(found->second, {}, [](const Resident& each) {
+  for (const Packed& each : found->second) {
+    if (each.leaving || each.priority < priority) scene.residents.push_back(each.Unpack());
+  }
+  std::ranges::sort(scene.residents, {}, [](const Resident& each) {
     return std::tie(each.tenure.created, each.id.name, each.id.uid);
   });
-  for (Resident& resident : found->second) {
-    if (!resident.leaving && resident.priority >= priority) continue;
+  for (const Resident& resident : scene.residents) {
     scene.occupants.push_back({placement::Footprint(*cluster.FindBooking(resident.id.uid)),
                                resident.priority, StandingOf(resident, now)});
-    scene.residents.push_back(resident);
   }
   return scene;
 }

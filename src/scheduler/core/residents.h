@@ -17,7 +17,6 @@ struct Resident {
   int64_t priority = 0;
   Tenure tenure;
   bool leaving = false;
-  std::optional<Time> leaving_since = {};  // As far as anybody has looked.
 };
 
 // A copy of one node, on which victims can be sought without the books.
@@ -55,10 +54,24 @@ class Residents {
                 Time now);
 
  private:
-  Resident* Find(const std::string& node, const std::string& uid);
+  // A Resident in a third of the memory, since there is one for every pod that has cards.
+  struct Packed {
+    std::string texts;  // The UID first.
+    int32_t priority = 0;
+    int32_t grace_seconds = 0;
+    bool started = false;
+    bool ready = false;
+    bool leaving = false;
 
-  std::unordered_map<std::string, std::vector<Resident>> nodes_;
-  std::map<int64_t, size_t> priorities_;  // How many pods have each.
+    Resident Unpack() const;
+  };
+
+  Packed* Find(const std::string& node, const std::string& uid);
+  placement::Occupant::Standing StandingOf(const Resident& resident, Time now);
+
+  std::unordered_map<std::string, std::vector<Packed>> nodes_;
+  std::map<std::string, Time> leaving_since_;  // By UID, as far as anybody has looked.
+  std::map<int64_t, size_t> priorities_;       // How many pods have each.
 };
 
 }  // namespace aliquot::scheduler

@@ -60,7 +60,7 @@ struct OpenResize {
   std::string request;
 };
 
-// What decides whether a bound pod can be evicted. One is kept for every pod that has cards.
+// What decides whether a bound pod can be evicted.
 struct Tenure {
   std::string created;  // As Kubernetes writes times, so later ones sort later.
   std::string labels;   // "key=value,key=value", which takes far less memory than a map.
