@@ -27,6 +27,10 @@ ClaimPod::Container DecodeContainer(const kube::Field& item, const placement::St
   for (const kube::Field& mount : item["volumeMounts"].Items()) {
     container.mount_paths.push_back(mount["mountPath"].Text());
   }
+  for (const kube::Field& device : item["volumeDevices"].Items()) {
+    container.mount_paths.push_back(device["devicePath"].Text());
+  }
+  container.mount_paths.push_back(item["terminationMessagePath"].Text());  // A writable mount.
   return container;
 }
 

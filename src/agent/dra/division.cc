@@ -22,7 +22,7 @@ void RequireGrantUncovered(const ClaimPod& pod, const ClaimPod::Container& conta
   for (const std::string& path : container.mount_paths) {
     if ((std::filesystem::path("/") / path / "").lexically_normal().parent_path() ==
         tenant::kFixedGrantPath) {
-      throw std::runtime_error(fmt::format("{} has a volume at {}, which would replace its grant",
+      throw std::runtime_error(fmt::format("{} has a mount at {}, which would replace its grant",
                                            NameOf(pod, container), path));
     }
   }

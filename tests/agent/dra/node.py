@@ -114,7 +114,7 @@ class DraNode(Node):
     def set_status(self, path, status):
         return self.api.patch(f"{path}/status", {"status": status})
 
-    def pod(self, name, *claims, init=(), mounts=(), **containers):
+    def pod(self, name, *claims, init=(), mounts=(), message_path=None, **containers):
         """A container is given as what it uses, each CLAIM or CLAIM/REQUEST.
 
         `claims` are for one container, "main". `init` names those that are init containers.
@@ -125,6 +125,7 @@ class DraNode(Node):
             named = [dict(zip(("name", "request"), each.split("/"), strict=False)) for each in uses]
             entry = {"name": container, "image": "none", "resources": {"claims": named}}
             entry["volumeMounts"] = [{"name": "own", "mountPath": path} for path in mounts]
+            entry["terminationMessagePath"] = message_path
             spec["initContainers" if container in init else "containers"].append(entry)
         used = {each.split("/")[0] for uses in containers.values() for each in uses} | set(claims)
         spec["resourceClaims"] = [{"name": each, "resourceClaimName": each} for each in used]

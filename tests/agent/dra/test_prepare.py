@@ -144,6 +144,7 @@ def test_claims_that_cannot_be_followed_are_refused_and_leave_nothing(node):
     for message, pod in (
         ("must use the same ones, or none in common", {"whole": ["gpu"], "part": ["gpu/a"]}),
         ("would replace its grant", {"main": ["gpu"], "mounts": ["/etc//aliquot/grant"]}),
+        ("would replace its grant", {"main": ["gpu"], "message_path": "/etc/aliquot/grant"}),
     ):
         node.pod("trainer", **pod)
         with pytest.raises(Refused, match=message):
