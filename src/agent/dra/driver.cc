@@ -112,7 +112,8 @@ class Driver::Loop {
       return "";
     }
 
-    const Reasons withheld = CardsToWithhold(cards, contents.records, node_.options);
+    if (!node_.pods.Booked()) return "the API server has not shown the node's pods yet";
+    const Reasons withheld = CardsToWithhold(cards, contents.records, node_);
     reporter_.OfCards(cards, withheld);
     // A kubelet removes the slices of a driver that it does not know.
     if (!unregistered.empty()) return unregistered;

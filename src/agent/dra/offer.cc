@@ -24,15 +24,40 @@ int64_t OfferedMiB(const cards::Card& card) {
   return card.offer.capacity.memory - card.unmanaged_mib;
 }
 
-std::string ReasonAgainst(const cards::Card& card, const std::vector<plugin::Record>& records) {
+using Assignments = std::map<std::string, plugin::NodePods::Assignment>;
+
+// Also by another device plugin, which leaves no record. The kubelet's word is needed, since
+// without our scheduler anybody may write the annotation.
+Assignments ServedPods(const plugin::Node& node, const kubelet::Paths& paths) {
+  Assignments pods = node.pods.Assignments();
+  if (pods.empty()) return pods;
+  std::set<std::string> served;
+  try {
+    for (const auto& [uid, container] : ReadCheckpoint(paths, node.options.vendor.count_resource))
+      served.insert(uid);
+  } catch (const std::runtime_error&) {
+    return pods;
+  }
+  std::erase_if(pods, [&](const auto& entry) { return !served.contains(entry.first); });
+  return pods;
+}
+
+std::string ReasonAgainst(const cards::Card& card, const std::vector<plugin::Record>& records,
+                          const Assignments& served) {
   if (!card.offer.healthy) return "is not healthy: " + card.fault;
   if (card.offer.mode == placement::Mode::kMig || !card.static_profile.empty()) {
     return "is in MIG mode, which only the device plugin serves";
   }
+  const auto held_by = [](const std::string& pod) {
+    return "is still held by " + pod + " through the device plugin";
+  };
   for (const plugin::Record& record : records) {
     if (std::ranges::count(record.slices, card.offer.uuid, &placement::Slice::uuid) == 0) continue;
-    return fmt::format("is still held by {}/{} through the device plugin", record.name_space,
-                       record.pod);
+    return held_by(record.name_space + "/" + record.pod);
+  }
+  for (const auto& [uid, assignment] : served) {
+    if (assignment.devices.find(card.offer.uuid) != std::string::npos)
+      return held_by(assignment.pod);
   }
   return OfferedMiB(card) < kLeastMemory ? "has no memory left that others do not hold" : "";
 }
@@ -117,14 +142,14 @@ std::vector<cards::Card> RoomiestFirst(std::vector<cards::Card> cards,
 }  // namespace
 
 Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<plugin::Record>& records,
-                        const plugin::Options& options) {
-  const std::string rival =
-      plugin::FindRival(kubelet::Paths(options.kubelet_dir, options.kubelet_socket).plugins,
-                        placement::Vendor().count_resource);
+                        const plugin::Node& node) {
+  const kubelet::Paths paths(node.options.kubelet_dir, node.options.kubelet_socket);
+  const std::string rival = plugin::FindRival(paths.plugins, placement::Vendor().count_resource);
+  const Assignments served = ServedPods(node, paths);
   Reasons reasons;
   size_t offered = 0;
   for (const cards::Card& card : cards.cards) {
-    std::string reason = ReasonAgainst(card, records);
+    std::string reason = ReasonAgainst(card, records, served);
     if (!rival.empty()) reason = "is offered by another device plugin, at " + rival;
     if (reason.empty() && ++offered > kMaxDevices) reason = "does not fit in the ResourceSlice";
     if (!reason.empty()) reasons[card.offer.uuid] = reason;

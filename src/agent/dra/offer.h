@@ -3,7 +3,7 @@
 
 #include "agent/cards/snapshot.h"
 #include "agent/plugin/claim.h"
-#include "agent/plugin/options.h"
+#include "agent/plugin/node.h"
 
 namespace aliquot::agent::dra {
 
@@ -12,7 +12,7 @@ using Reasons = std::map<std::string, std::string>;
 
 // The cards that no new claim may have. `records` are the device plugin's.
 Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<plugin::Record>& records,
-                        const plugin::Options& options);
+                        const plugin::Node& node);
 
 // The `devices` of a ResourceSlice, with the card that `claims` leave the most room first. The
 // scheduler takes the first that fits, so claims spread. And that of Kubernetes 1.34 places a claim

@@ -111,8 +111,7 @@ plugin::Claim Preparer::Admit(plugin::Claim claim, const kube::Value& object) {
   if (!Remove(claim.uid)) throw std::runtime_error("a process still uses its earlier allocation");
 
   const plugin::Store::Contents contents = store_.Read();
-  CheckRoom(claim, contents.claims, *cards,
-            CardsToWithhold(*cards, contents.records, node_.options));
+  CheckRoom(claim, contents.claims, *cards, CardsToWithhold(*cards, contents.records, node_));
   const auto requests_of = [&](const std::string& name) {
     return OurRequests(node_.client.Get(kube::api::Path(kClaims, claim.name_space) / name, call_));
   };

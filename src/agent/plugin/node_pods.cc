@@ -9,8 +9,10 @@ namespace {
 
 namespace api = kube::api;
 
-bool HasBooking(const kube::Value& pod) {
-  return kube::Field(pod)["metadata"]["annotations"][kube::kAllocatedKey].present();
+std::optional<NodePods::Assignment> AssignmentOf(const api::ObjectId& id, const kube::Value& pod) {
+  const kube::Field devices = kube::Field(pod)["metadata"]["annotations"][kube::kAllocatedKey];
+  if (!devices.present()) return std::nullopt;
+  return {{id.in_namespace + "/" + id.name, devices.Text()}};
 }
 
 }  // namespace
@@ -22,9 +24,9 @@ NodePods::NodePods(api::Client& client, const std::string& node_name, placement:
       watcher_(client, api::Path(api::kPods),
                {.changed =
                     [this](const api::ObjectId& id, const kube::Value& pod) {
-                      Note(id.uid, HasBooking(pod), BookedResizeOf(pod));
+                      Note(id.uid, AssignmentOf(id, pod), BookedResizeOf(pod));
                     },
-                .removed = [this](const api::ObjectId& id) { Note(id.uid, false, std::nullopt); },
+                .removed = [this](const api::ObjectId& id) { Note(id.uid, {}, {}); },
                 .listed =
                     [this] {
                       const std::lock_guard lock(mutex_);
@@ -50,7 +52,15 @@ std::vector<NodePod> NodePods::List(const std::stop_token& stop, api::Duration t
 
 std::optional<std::set<std::string>> NodePods::Booked() const {
   const std::lock_guard lock(mutex_);
-  return listed_ ? std::optional(booked_) : std::nullopt;
+  if (!listed_) return std::nullopt;
+  std::set<std::string> uids;
+  for (const auto& [uid, assignment] : booked_) uids.insert(uid);
+  return uids;
+}
+
+std::map<std::string, NodePods::Assignment> NodePods::Assignments() const {
+  const std::lock_guard lock(mutex_);
+  return booked_;
 }
 
 std::map<std::string, std::string> NodePods::Resizing() const {
@@ -58,14 +68,14 @@ std::map<std::string, std::string> NodePods::Resizing() const {
   return resizing_;
 }
 
-void NodePods::Note(const std::string& uid, bool booked,
+void NodePods::Note(const std::string& uid, std::optional<Assignment> booked,
                     const std::optional<kube::ResizeStatus>& resize) {
   const std::lock_guard lock(mutex_);
   const bool changed =
       resize ? std::exchange(resizing_[uid], resize->id) != resize->id : resizing_.erase(uid) != 0;
   if (changed) resizes_.Ring();
   if (booked) {
-    booked_.insert(uid);
+    booked_[uid] = std::move(*booked);
   } else if (booked_.erase(uid) != 0) {
     departures_.Ring();
   }

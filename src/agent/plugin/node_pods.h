@@ -12,6 +12,11 @@ namespace aliquot::agent::plugin {
 // Thread-safe.
 class NodePods {
  public:
+  struct Assignment {
+    std::string pod;      // NAMESPACE/NAME
+    std::string devices;  // The text of its booking.
+  };
+
   // Starts to watch. `client` must outlive it.
   NodePods(kube::api::Client& client, const std::string& node_name, placement::Vendor vendor);
 
@@ -23,6 +28,9 @@ class NodePods {
   // it has told anything.
   std::optional<std::set<std::string>> Booked() const;
 
+  // Of the same pods, by UID.
+  std::map<std::string, Assignment> Assignments() const;
+
   // Rung when a pod leaves Booked(), and after each gap in the watch.
   Wakeup& departures() { return departures_; }
 
@@ -33,7 +41,8 @@ class NodePods {
   Wakeup& resizes() { return resizes_; }
 
  private:
-  void Note(const std::string& uid, bool booked, const std::optional<kube::ResizeStatus>& resize);
+  void Note(const std::string& uid, std::optional<Assignment> booked,
+            const std::optional<kube::ResizeStatus>& resize);
 
   kube::api::Client& client_;
   const kube::api::Selector selector_;
@@ -42,7 +51,7 @@ class NodePods {
   Wakeup resizes_;
 
   mutable std::mutex mutex_;
-  std::set<std::string> booked_;
+  std::map<std::string, Assignment> booked_;
   std::map<std::string, std::string> resizing_;
   bool listed_ = false;
 

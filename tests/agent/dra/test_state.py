@@ -8,7 +8,7 @@ import grpc
 import pytest
 from agent.dra.kubelet import Refused, apply
 from agent.dra.node import Share
-from agent.plugin.node import LIBRARY
+from agent.plugin.node import LIBRARY, Container
 from harness import BUILD, GiB, wait_until
 
 BOTH = ("--device-plugin", "--dra")
@@ -119,6 +119,19 @@ def test_a_card_passes_to_dra_when_its_last_pod_of_the_device_plugin_ends(machin
     node.api.delete(f"{node.pods}/old")
     node.wait_for_cards(0, 1)
     assert prepare_again(node, "new").env["CUDA_DEVICE_MEMORY_LIMIT_0"] == "1024m"
+
+
+def test_a_card_passes_to_dra_when_the_last_pod_of_another_plugin_ends(machine, node):
+    """HAMi's leaves no record. An annotation alone, which anybody may write here, holds nothing."""
+    node.kubelet.resource = "nvidia.com/gpu"
+    old = node.bind("old", Container(cards=[machine.uuid(1)]))
+    node.kubelet.note(old, "main", [])
+    node.bind("pretender", Container(cards=[machine.uuid(0)]))
+    node.start_driver().wait_for_cards(0)
+    with pytest.raises(Refused, match=f"still held by {node.namespace}/old through the device"):
+        node.prepare("new", Share(card=1))
+    node.api.delete(f"{node.pods}/old")
+    node.wait_for_cards(0, 1)
 
 
 def test_the_device_plugin_takes_over_when_the_last_claim_is_unprepared(node):
