@@ -13,6 +13,7 @@ import contextlib
 import json
 import os
 import select
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,9 +24,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO
 
-from rig import BUILD, LIBRARY, Card, Environment, new_parser, percentile, positive, tenants_of
+from rig import (BUILD, Card, Environment, add_limiters, limiters_of, new_parser, percentile, positive, program)
 
-WORKER = BUILD / "tests/bin/burst_worker"
 TIMED_PHASES = {"init": ["init"], "allocate": ["context", "allocate"]}
 CONTEXT_MIB = 530
 LEAVING_SECONDS = 60
@@ -72,7 +72,7 @@ def burst(goal: str, environments: Sequence[Environment], timeout: float) -> lis
         their_ends = [ready[1], go[0], done[1], leave[0]]
         numbers = [file.fileno() for file in their_ends]
         for index, env in enumerate(environments):
-            command = [str(word) for word in (WORKER, goal, index, *numbers)]
+            command = [str(word) for word in (program("burst_worker"), goal, index, *numbers)]
             workers.append(subprocess.Popen(command, env=env, stdout=output, pass_fds=numbers))
         for file in their_ends:
             file.close()
@@ -119,44 +119,51 @@ def sizes_for(goal: str, asked: Sequence[int], card: Card) -> list[int]:
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--library", type=Path, default=LIBRARY)
+    add_limiters(parser)
+    parser.add_argument("--rounds", type=positive, default=4, help="every other one in reverse order")
     parser.add_argument("--phases", nargs="+", choices=TIMED_PHASES, default=list(TIMED_PHASES))
-    parser.add_argument("--workers", nargs="+", type=positive, default=[1, 2, 8, 32, 128, 240, 300])
+    parser.add_argument("--workers", nargs="+", type=positive, default=[1, 32, 300])
     parser.add_argument("--tenants", type=positive, default=1, help="to spread the workers over")
     parser.add_argument("--timeout", type=positive, default=120, help="seconds, for one burst")
     parser.add_argument(
         "--times", type=Path, default=BUILD / "burst.jsonl", help="for each worker's phase times"
     )
     options = parser.parse_args()
-    if not WORKER.exists():
-        sys.exit(f"{WORKER} is missing (`make bench-programs` builds it)")
 
     card = Card()
     limits = {"CUDA_DEVICE_MEMORY_LIMIT": f"{card.total_mib()}m", "CUDA_DEVICE_SM_LIMIT": 50}
     failed = False
-    with tenants_of(options.library) as tenants, options.times.open("w") as times:
+    with limiters_of(options) as limiters, options.times.open("w") as times:
         print(card)
         columns = "phase workers case failed p50_ms p95_ms p99_ms max_ms wall_ms tiers"
         print(ROW.format(*columns.split()))
+        bare = limiters["aliquot"].bare()
         # Brings the driver's files into memory, which would otherwise count against the first row.
-        burst("init", [tenants.bare()], options.timeout)
+        burst("init", [bare], options.timeout)
+
+        def run(goal: str, size: int, case: str) -> float:
+            nonlocal failed
+            count = min(options.tenants, size)
+            group = [bare] if case == "bare" else [limiters[case].new(limits) for _ in range(count)]
+            environments = [group[index % len(group)] for index in range(size)]
+            reports = burst(goal, environments, options.timeout)
+            failed |= case != "peer" and any(report.failure for report in reports)
+            labels = {"card": card.name, "phase": goal, "workers": size, "case": case}
+            times.writelines(json.dumps(labels | asdict(report)) + "\n" for report in reports)
+            return summarise(goal, case, reports)
+
         for goal in options.phases:
             for size in sizes_for(goal, options.workers, card):
-                p99 = {}
-                for case, group in (
-                    ("bare", [tenants.bare()]),
-                    ("library", [tenants.new(limits) for _ in range(min(options.tenants, size))]),
-                ):
-                    environments = [group[index % len(group)] for index in range(size)]
-                    reports = burst(goal, environments, options.timeout)
-                    p99[case] = summarise(goal, case, reports)
-                    failed |= any(report.failure for report in reports)
-                    run = {"card": card.name, "phase": goal, "workers": size, "case": case}
-                    times.writelines(json.dumps(run | asdict(r)) + "\n" for r in reports)
-                    times.flush()
-                ratio = p99["library"] / p99["bare"]
-                label = " (simulated)" if card.simulated else ""
-                print(f"burst {goal} {size}: p99 {ratio:.2f} times bare{label}", flush=True)
+                p99: dict[str, list[float]] = {case: [] for case in ("bare", "aliquot")}
+                for turn in range(options.rounds):
+                    for case in sorted(p99, reverse=turn % 2 == 0):
+                        p99[case].append(run(goal, size, case))
+                if "peer" in limiters:  # Only once, as it can take minutes.
+                    p99["peer"] = [run(goal, size, "peer")]
+                for case in limiters:
+                    ratio = statistics.mean(p99[case]) / statistics.mean(p99["bare"])
+                    label = " (simulated)" if card.simulated else ""
+                    print(f"burst {goal} {size} {case}: p99 {ratio:.2f} times bare{label}", flush=True)
     print(f"each worker's phase times are in {options.times}")
     sys.exit(1 if failed else 0)
 

@@ -37,6 +37,10 @@ class Child:
         self._end(grace=0 if error_type else TIMEOUT)
         self._output.close()
 
+    def dismiss(self) -> None:
+        """Lets it start to end, so that many can do that at once."""
+        self._input.close()
+
     def tell(self, line: str = "") -> None:
         with contextlib.suppress(BrokenPipeError):  # The next answer says that it died.
             self._input.write(f"{line}\n".encode())

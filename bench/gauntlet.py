@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-"""Black-box measurement of a CUDA limiter on a real GPU, beside the bare driver in the same run.
+"""Ways of taking memory, and shapes of work, through the CUDA runtime and beside the bare driver.
 
 The library is configured only through LD_PRELOAD and HAMi's environment variables, so any limiter
 that reads those can be measured. Needs nvcc or a built probe, and a card that nothing else uses.
-All parts take about three minutes. Shares are judged over the last three quarters of a run.
+All parts take about two minutes. Shares are judged over the last three quarters of a run.
 """
 
 import argparse
 import contextlib
-import math
 import shutil
 import subprocess
 import sys
@@ -17,11 +16,11 @@ from pathlib import Path
 from typing import IO
 
 from child import Answer, Child
-from rig import HERE, LIBRARY, Card, Limits, Tenants, new_parser, positive, tenants_of
+from rig import HERE, Card, Limits, Tenants, add_limiters, limiters_of, new_parser, positive
 
 LIMIT_MIB = 4096
 OUT_OF_MEMORY = 2
-PARTS = "memory overhead share neighbours borrow priority burst".split()
+PARTS = "memory share neighbours borrow".split()
 SHAPES = "short medium long graph streams cooperative".split()
 WAYS = (
     "runtime linked dlsym pitch rounded managed async async-per-thread pool-cached vmm "
@@ -44,7 +43,7 @@ class Gauntlet:
         self._card = card
         self._tenants = tenants
         self._log = log
-        self._probe = options.probe or build_probe(tenants.scratch)
+        self._probe = options.probe
         self._bare_loads: dict[str, Answer] = {}
 
     def memory(self) -> None:
@@ -62,30 +61,6 @@ class Gauntlet:
             verdict = "held" if good else "FAILS"
             print(f"memory {way:17} {real:6} MiB of {LIMIT_MIB}  {verdict}  {result}")
         print(f"memory: {held} of {len(self._options.ways)} ways held")
-
-    def overhead(self) -> None:
-        """The best of seven runs: single runs of the bare driver differ by half."""
-        cases: dict[str, Limits | None] = {
-            "bare": None,
-            "memory limit": {},
-            "and compute limit 99": compute(99),
-        }
-        runs: dict[str, list[Answer]] = {name: [] for name in cases}
-        for _ in range(7):
-            for name, limits in cases.items():
-                result = self._once(limits, "overhead")
-                if "died" in result:
-                    print(f"overhead {name:21} FAILS  {result}")
-                    return
-                runs[name].append(result)
-        best = {
-            name: {call: min(result[call] for result in results) for call in results[0]}
-            for name, results in runs.items()
-        }
-        for name, figures in best.items():
-            print(f"overhead {name:21}", figures)
-        worst = max(ns / best["bare"][call] for row in best.values() for call, ns in row.items())
-        print(f"overhead: worst {worst:.2f} times bare")
 
     def share(self) -> None:
         """Work done under a compute limit, as a percentage of the work done without one."""
@@ -122,31 +97,6 @@ class Gauntlet:
             f"owner {self._percent('graph', owner):.1f}"
         )
 
-    def priority(self) -> None:
-        """A latency-bound service beside a batch job; 0 is the higher priority."""
-        alone = self._bare("request")["p99_ms"]
-        for name, high, low in (
-            ("bare", None, None),
-            ("library", {"CUDA_TASK_PRIORITY": 0}, {"CUDA_TASK_PRIORITY": 1}),
-        ):
-            service, batch = self._together(("request", high), ("medium", low))
-            slowdown = service.get("p99_ms", math.inf) / alone
-            print(
-                f"priority {name}: service p99 {slowdown:.2f} times alone, "
-                f"batch got {self._percent('medium', batch):.1f}"
-            )
-
-    def burst(self) -> None:
-        """cuInit alone. burst.py has more sizes, and the first allocation."""
-        for count in self._options.workers:
-            without = self._once(None, "burst", count)
-            under = self._once(compute(50) | {"CUDA_DEVICE_MEMORY_LIMIT": "70g"}, "burst", count)
-            ratio = under.get("p99_s", math.inf) / without.get("p99_s", math.nan)
-            print(
-                f"burst {count}: p99 {ratio:.2f} times bare, {under.get('failed', count)} failed"
-                f"  bare {without}  library {under}"
-            )
-
     def _start(self, limits: Limits | None, *verb: object) -> Child:
         """The probe, bare or as a tenant of its own."""
         if limits is None:
@@ -154,10 +104,6 @@ class Gauntlet:
         else:
             env = self._tenants.new({"CUDA_DEVICE_MEMORY_LIMIT": f"{LIMIT_MIB}m", **limits})
         return Child([self._probe, *verb], env, self._log)
-
-    def _once(self, limits: Limits | None, *verb: object) -> Answer:
-        with self._start(limits, *verb) as probe:
-            return probe.answer()
 
     def _together(self, *loads: Load) -> list[Answer]:
         with contextlib.ExitStack() as stack:
@@ -196,14 +142,13 @@ def build_probe(folder: Path) -> Path:
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS, help=f"of: {' '.join(PARTS)}")
-    parser.add_argument("--library", type=Path, default=LIBRARY)
+    add_limiters(parser)
     parser.add_argument("--probe", type=Path, help="a built probe.cu (default: build it now)")
     parser.add_argument("--log", type=argparse.FileType("a"), help="for the probes' errors")
     parser.add_argument("--seconds", type=float, default=4, help="of each load")
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS, metavar="WAY")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES, metavar="SHAPE")
     parser.add_argument("--limits", nargs="+", type=positive, default=[25, 60])
-    parser.add_argument("--workers", nargs="+", type=positive, default=[1, 300])
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in PARTS]:
         parser.error(f"no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
@@ -214,12 +159,15 @@ def main() -> None:
 
     card = Card()
     print(card, flush=True)
-    with tenants_of(options.library) as tenants:
-        gauntlet = Gauntlet(options, card, tenants, options.log)
-        for part in options.parts:
-            began = time.monotonic()
-            getattr(gauntlet, part)()
-            print(f"({part} took {time.monotonic() - began:.0f} s)", flush=True)
+    with limiters_of(options) as limiters:
+        options.probe = options.probe or build_probe(limiters["aliquot"].scratch)
+        for limiter, tenants in limiters.items():
+            print(f"--- {limiter}")
+            gauntlet = Gauntlet(options, card, tenants, options.log)
+            for part in options.parts:
+                began = time.monotonic()
+                getattr(gauntlet, part)()
+                print(f"({part} took {time.monotonic() - began:.0f} s)", flush=True)
 
 
 if __name__ == "__main__":

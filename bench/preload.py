@@ -9,12 +9,10 @@ import os
 import shutil
 import sys
 import time
-from pathlib import Path
 
-from rig import LIBRARY, Environment, new_parser, percentile, positive, tenants_of
+from rig import Environment, add_limiters, limiters_of, new_parser, percentile, positive
 
 LIMITS = {"CUDA_DEVICE_MEMORY_LIMIT": "4g", "CUDA_DEVICE_SM_LIMIT": 30}
-REQUIRED_MS = 1
 WARM_UP_RUNS = 10
 
 
@@ -31,23 +29,24 @@ def run_ms(command: list[str], env: Environment) -> float:
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("command", nargs="*", default=["true"], help="after --; default: true")
-    parser.add_argument("--library", type=Path, default=LIBRARY)
+    add_limiters(parser)
     parser.add_argument("--runs", type=positive, default=1000, help="of each kind")
     options = parser.parse_args()
     program = shutil.which(options.command[0]) or sys.exit(f"no program {options.command[0]}")
     command = [program, *options.command[1:]]
 
-    with tenants_of(options.library) as tenants:
-        cases = {"bare": tenants.bare(), "library": tenants.new(LIMITS)}
+    with limiters_of(options) as limiters:
+        cases = {"bare": limiters["aliquot"].bare()}
+        cases |= {name: tenants.new(LIMITS) for name, tenants in limiters.items()}
         times: dict[str, list[float]] = {name: [] for name in cases}
         for run in range(WARM_UP_RUNS + options.runs):
             for name in sorted(cases, reverse=run % 2 == 1):
                 times[name].append(run_ms(command, cases[name]))
 
-    bare, library = (percentile(times[name][WARM_UP_RUNS:], 50) for name in cases)
-    verdict = "met" if library - bare < REQUIRED_MS else "MISSED"
-    print(f"preload {program}: bare {bare:.3f} ms, library {library:.3f} ms (medians)")
-    print(f"preload: adds {library - bare:.3f} ms; required under {REQUIRED_MS} ms: {verdict}")
+    bare = percentile(times["bare"][WARM_UP_RUNS:], 50)
+    for name in limiters:
+        added = percentile(times[name][WARM_UP_RUNS:], 50) - bare
+        print(f"preload {name}: adds {added:.3f} ms to the {bare:.3f} ms of {program} (medians)")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,11 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     )
 
 
+def program(name: str) -> Path:
+    path = BUILD / "tests/bin" / name
+    return path if path.exists() else sys.exit(f"no {path} (`make bench-programs` builds it)")
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
@@ -87,6 +92,22 @@ def tenants_of(library: Path) -> Iterator[Tenants]:
         if str(library) not in maps.stdout:
             sys.exit(f"cannot preload {library} (`make build` builds it)\n{maps.stderr}".strip())
         yield tenants
+
+
+def add_limiters(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--library", type=Path, default=LIBRARY)
+    parser.add_argument(
+        "--peer", type=Path, help="another limiter that reads HAMi's variables, to measure as well"
+    )
+
+
+@contextlib.contextmanager
+def limiters_of(options: argparse.Namespace) -> Iterator[dict[str, Tenants]]:
+    libraries = {"aliquot": options.library, "peer": options.peer}
+    with contextlib.ExitStack() as stack:
+        yield {
+            name: stack.enter_context(tenants_of(path)) for name, path in libraries.items() if path
+        }
 
 
 class Card:

@@ -1,0 +1,184 @@
+// The measured program of calls.py. It times each family of hooked calls as a program reaches it, and
+// past every preload, in turns within one process. It prints a line of JSON for each.
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "core/clock.h"
+#include "core/size.h"
+#include "session.h"
+
+namespace aliquot::bench {
+namespace {
+
+using driver::CudaApi;
+using driver::NvmlApi;
+
+constexpr size_t kTurns = 25;
+constexpr Nanos kTurnLength = 2 * kMillisecond;
+
+// Fewer than the driver queues, or the card's pace would be measured.
+constexpr Nanos kMostCallsInATurn = 400;
+
+struct Driver {
+  CudaApi cuda;
+  NvmlApi nvml;
+};
+
+Driver Resolve(driver::SymbolResolver find) {
+  Driver found;
+  found.cuda.Resolve(OpenDriver(driver::kCudaLibrary), find);
+  found.nvml.Resolve(OpenDriver(driver::kNvmlLibrary), find);
+  return found;
+}
+
+driver::SymbolResolver DlsymOfLibc() {
+  void* found = nullptr;
+  for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
+    if (found == nullptr) found = dlvsym(OpenDriver("libdl.so.2"), "dlsym", version);
+  }
+  Must(found == nullptr ? 1 : 0, "dlvsym");
+  return reinterpret_cast<driver::SymbolResolver>(found);
+}
+
+class Bench {
+ public:
+  // `call` returns 0 if all of its calls succeeded.
+  void Time(const char* name, const std::function<int(const Driver&)>& call) const {
+    const auto turn = [&](const Driver& through, Nanos count) {
+      Must(bare.cuda.cuCtxSynchronize(), "cuCtxSynchronize");
+      const Nanos start = Now();
+      for (Nanos index = 0; index < count; ++index) Must(call(through), name);
+      return static_cast<double>(Now() - start) / static_cast<double>(count);
+    };
+    turn(hooked, 2);
+    const auto slower = static_cast<Nanos>(std::max(turn(bare, 2), turn(hooked, 2)));
+    const Nanos count = std::clamp<Nanos>(kTurnLength / (slower + 1), 1, kMostCallsInATurn);
+    std::array<std::vector<double>, 2> times;
+    for (size_t index = 0; index < 2 * kTurns; ++index) {
+      const size_t side = (index + 1) / 2 % 2;
+      times.at(side).push_back(turn(side == 0 ? bare : hooked, count));
+    }
+    for (std::vector<double>& each : times) std::ranges::sort(each);
+    printf("{\"%s\":%.1f,\"hooked\":%.1f}\n", name, times[0][kTurns / 2], times[1][kTurns / 2]);
+    fflush(stdout);
+  }
+
+  const Session session;
+  const Driver hooked = Resolve(FindAsAProgram);
+  const Driver bare = Resolve(DlsymOfLibc());
+};
+
+void TimeWork(const Bench& bench) {
+  const Session& session = bench.session;
+  const auto capture = [&](const CudaApi& api, CUgraph& graph) {
+    Must(api.cuStreamBeginCapture_v2(session.stream, CU_STREAM_CAPTURE_MODE_RELAXED), "capture");
+    for (int count = 0; count < 10; ++count) Must(session.Launch(api, 1), "cuLaunchKernel");
+    return api.cuStreamEndCapture(session.stream, &graph);
+  };
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  Must(capture(session.cuda, graph), "cuStreamEndCapture");
+  Must(session.cuda.cuGraphInstantiateWithFlags(&executable, graph, 0), "cuGraphInstantiate");
+
+  bench.Time("launch a kernel", [&](const Driver& d) { return session.Launch(d.cuda, 1); });
+  bench.Time("launch a graph",
+             [&](const Driver& d) { return d.cuda.cuGraphLaunch(executable, session.stream); });
+  bench.Time("synchronise an idle stream",
+             [&](const Driver& d) { return d.cuda.cuStreamSynchronize(session.stream); });
+  bench.Time("create and destroy a stream", [&](const Driver& d) {
+    CUstream stream = nullptr;
+    Must(d.cuda.cuStreamCreate(&stream, 1), "cuStreamCreate");
+    return d.cuda.cuStreamDestroy_v2(stream);
+  });
+  bench.Time("instantiate and destroy a graph", [&](const Driver& d) {
+    CUgraphExec another = nullptr;
+    Must(d.cuda.cuGraphInstantiateWithFlags(&another, graph, 0), "cuGraphInstantiate");
+    return d.cuda.cuGraphExecDestroy(another);
+  });
+  bench.Time("capture ten launches", [&](const Driver& d) { return capture(d.cuda, graph); });
+}
+
+void TimeMemory(const Bench& bench) {
+  const auto buffer = [](size_t bytes) {
+    return [bytes](const Driver& d) {
+      CUdeviceptr address = 0;
+      Must(d.cuda.cuMemAlloc_v2(&address, bytes), "cuMemAlloc");
+      return d.cuda.cuMemFree_v2(address);
+    };
+  };
+  CUstream stream = bench.session.stream;
+  const auto from_pool = [stream](size_t bytes) {
+    return [=](const Driver& d) {
+      CUdeviceptr address = 0;
+      Must(d.cuda.cuMemAllocAsync(&address, bytes, stream), "cuMemAllocAsync");
+      return d.cuda.cuMemFreeAsync(address, stream);
+    };
+  };
+  CUdeviceptr kept = 0;
+  Must(bench.hooked.cuda.cuMemAlloc_v2(&kept, 512), "cuMemAlloc");
+  bench.Time("allocate and free 512 B", buffer(512));
+  bench.Time("allocate and free 64 MiB", buffer(64 * kMiB));
+  Must(bench.hooked.cuda.cuMemAllocAsync(&kept, 512, stream), "cuMemAllocAsync");
+  bench.Time("the same from a pool, 512 B", from_pool(512));
+  bench.Time("the same from a pool, 16 MiB", from_pool(16 * kMiB));
+  bench.Time("create and release virtual memory", [](const Driver& d) {
+    CUmemAllocationProp properties{};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    CUmemGenericAllocationHandle handle = 0;
+    Must(d.cuda.cuMemCreate(&handle, 2 * kMiB, &properties, 0), "cuMemCreate");
+    return d.cuda.cuMemRelease(handle);
+  });
+  bench.Time("create and destroy an array", [](const Driver& d) {
+    const CUDA_ARRAY_DESCRIPTOR shape = {1024, 1024, CU_AD_FORMAT_FLOAT, 1};
+    CUarray array = nullptr;
+    Must(d.cuda.cuArrayCreate_v2(&array, &shape), "cuArrayCreate");
+    return d.cuda.cuArrayDestroy(array);
+  });
+  const std::string code = puppet::StandardPtx();
+  bench.Time("load and unload a module", [&](const Driver& d) {
+    CUmodule module = nullptr;
+    Must(d.cuda.cuModuleLoadData(&module, code.c_str()), "cuModuleLoadData");
+    return d.cuda.cuModuleUnload(module);
+  });
+  for (int count = 0; count < 20'000; ++count) {
+    Must(bench.hooked.cuda.cuMemAlloc_v2(&kept, 512), "cuMemAlloc");
+  }
+  bench.Time("allocate and free 512 B beside 20,000", buffer(512));
+}
+
+void TimeQueries(const Bench& bench) {
+  size_t free = 0;
+  size_t total = 0;
+  bench.Time("ask for free memory",
+             [&](const Driver& d) { return d.cuda.cuMemGetInfo_v2(&free, &total); });
+  bench.Time("ask for total memory",
+             [&](const Driver& d) { return d.cuda.cuDeviceTotalMem_v2(&total, 0); });
+  bench.Time("look up a kernel", [&](const Driver& d) {
+    CUfunction function = nullptr;
+    return d.cuda.cuModuleGetFunction(&function, bench.session.module, "work");
+  });
+  bench.Time("look up an entry point", [&](const Driver& d) {
+    void* function = nullptr;
+    return d.cuda.cuGetProcAddress_v2("cuMemAlloc", &function, 12000, 0, nullptr);
+  });
+  nvml::nvmlDevice_t card = nullptr;
+  Must(bench.hooked.nvml.nvmlInit_v2(), "nvmlInit");
+  Must(bench.bare.nvml.nvmlDeviceGetHandleByIndex_v2(0, &card), "nvmlDeviceGetHandleByIndex");
+  bench.Time("ask NVML for memory", [&](const Driver& d) {
+    nvml::nvmlMemory_t memory{};
+    return d.nvml.nvmlDeviceGetMemoryInfo(card, &memory);
+  });
+}
+
+}  // namespace
+}  // namespace aliquot::bench
+
+int main() {
+  using namespace aliquot::bench;
+  const Bench bench;
+  TimeWork(bench);
+  TimeQueries(bench);
+  TimeMemory(bench);
+}

@@ -1,0 +1,98 @@
+// The measured program of worker.py: load_worker [sleeping]
+//
+// It obeys a line of input between two steps, and answers each with a line of JSON.
+//
+//   run ROUNDS KERNELS PAUSE_US   from now on, steps of so many kernels and a wait for them
+//   rest                          no more steps
+//   mark                          only the answer
+//   cost                          answers with what a limiter's threads have used
+//
+// With `sleeping`, it waits for the card without spinning.
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "core/clock.h"
+#include "session.h"
+
+namespace aliquot::bench {
+namespace {
+
+constexpr unsigned kBlockingSync = 4;
+
+double Seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
+
+bool HasInput() {
+  pollfd input = {STDIN_FILENO, POLLIN, 0};
+  return poll(&input, 1, 0) > 0;
+}
+
+// The moment is that at which the last step ended. The steps' lengths are since the last answer.
+void Answer(uint64_t kernels, Nanos moment, std::vector<Nanos>& lengths) {
+  std::ranges::sort(lengths);
+  const Nanos p99 = lengths.empty() ? 0 : lengths[(lengths.size() * 99 + 99) / 100 - 1];
+  printf("{\"kernels\":%lu,\"moment\":%.7f,\"step_p99\":%.7f}\n", kernels,
+         Seconds(moment), Seconds(p99));
+  fflush(stdout);
+  lengths.clear();
+}
+
+// Those are all but the main thread, and those that the driver has named.
+void AnswerCost() {
+  Nanos used = 0;
+  long wake_ups = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    const int thread = std::stoi(task.path().filename());
+    std::ifstream status(task.path() / "status");
+    std::string word;
+    if (thread == getpid() || (status >> word >> word && word.starts_with("cuda"))) continue;
+    while (status >> word && word != "voluntary_ctxt_switches:") continue;
+    long count = 0;
+    status >> count;
+    wake_ups += count;
+    used += Now(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | 6U));  // Its own clock.
+  }
+  printf("{\"seconds\":%.7f,\"wake_ups\":%ld,\"moment\":%.7f}\n", Seconds(used), wake_ups,
+         Seconds(Now()));
+  fflush(stdout);
+}
+
+void Serve(const Session& session) {
+  uint32_t rounds = 0;
+  unsigned per_step = 0;
+  useconds_t pause = 0;
+  uint64_t kernels = 0;
+  Nanos moment = Now();
+  std::vector<Nanos> lengths;
+  for (std::string verb = "mark"; std::cin; std::cin >> verb) {
+    if (verb == "run") std::cin >> rounds >> per_step >> pause;
+    if (verb == "rest") per_step = 0;
+    verb == "cost" ? AnswerCost() : Answer(kernels, moment, lengths);
+    while (per_step != 0) {
+      if (pause != 0) usleep(pause);
+      const Nanos began = Now();
+      for (unsigned count = 0; count < per_step; ++count) {
+        Must(session.Launch(session.cuda, rounds), "cuLaunchKernel");
+      }
+      Must(session.cuda.cuStreamSynchronize(session.stream), "cuStreamSynchronize");
+      moment = Now();
+      lengths.push_back(moment - began);
+      kernels += per_step;
+      if (HasInput()) break;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace aliquot::bench
+
+int main(int count, char** /*words*/) {
+  using namespace aliquot::bench;
+  Serve(Session(count > 1 ? kBlockingSync : 0));
+}

@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""What a limiter's own threads cost: in one busy process, in an idle one, and in a crowd.
+
+In the crowd each process is a tenant without a compute limit, so that all are busy at once.
+"""
+
+import time
+from collections.abc import Sequence
+
+from rig import Card, Tenants, add_limiters, limiters_of, new_parser
+from worker import Kernels, Worker, ask_all, workers_in
+
+SECONDS = 2
+MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "4g"}
+
+# The compute limit, and each step's kernels, length and pause in seconds.
+BUSY = {
+    "busy, no compute limit": (0, (100e-6, 0.01, 0)),
+    "busy, at a limit of 50": (50, (100e-6, 0.01, 0)),
+    "half busy, under a limit of 90": (90, (100e-6, 0.001, 0.001)),
+}
+
+
+def report(label: str, workers: Sequence[Worker]) -> None:
+    before = ask_all(workers, "cost")
+    time.sleep(SECONDS)
+    pairs = list(zip(before, ask_all(workers, "cost"), strict=True))
+    cores, wake_ups = (
+        sum((last[key] - first[key]) / (last["moment"] - first["moment"]) for first, last in pairs)
+        for key in ("seconds", "wake_ups")
+    )
+    print(f"sampler {label:42} {cores:6.2%} of a core, {wake_ups:.0f} wake-ups a second", flush=True)
+
+
+def measure(limiter: str, tenants: Tenants, kernels: Kernels, crowd: int) -> None:
+    limits = [MEMORY | {"CUDA_DEVICE_SM_LIMIT": limit} for limit, _ in BUSY.values()]
+    with workers_in([tenants.new(each) for each in limits]) as workers:
+        for worker, (label, (_, step)) in zip(workers, BUSY.items(), strict=True):
+            worker.ask(kernels.run(*step))
+            time.sleep(0.3)
+            report(f"{limiter} {label}", [worker])
+            worker.ask("rest")
+        report(f"{limiter} idle", workers[1:2])
+    if crowd:
+        with workers_in([tenants.new(MEMORY) for _ in range(crowd)], "sleeping") as workers:
+            ask_all(workers, kernels.run(100e-6, 0.002))
+            report(f"{limiter} {crowd} busy processes, in all", workers)
+
+
+def main() -> None:
+    parser = new_parser(__doc__)
+    add_limiters(parser)
+    parser.add_argument("--crowd", type=int, default=100, help="processes, of 530 MiB each")
+    options = parser.parse_args()
+    print(Card(), flush=True)
+    with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
+        kernels = Kernels(bare)
+        for limiter, tenants in limiters.items():
+            measure(limiter, tenants, kernels, options.crowd)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+#!/usr/bin/env python3
+"""The error of a compute share: work done as a percentage of the bare card's, less the limit.
+
+Each tenant launches 10 ms of kernels, or one if that is longer, waits for them, and goes on. After
+half a second it is judged over 3 s or 50 kernels, whichever is longer. So 50 ms kernels at a limit
+of 5 take 50 s, and everything about four minutes for each limiter.
+"""
+
+import json
+import statistics
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rig import Card, Tenants, add_limiters, limiters_of, new_parser, positive
+from worker import Kernels, Worker, ask_all, pace, workers_in
+
+SETTLING_SECONDS = 0.5
+WINDOW_SECONDS = 3
+WINDOW_KERNELS = 50
+
+# Each tenant's limit, and the microseconds of its kernels.
+MIXES = {
+    2: [(70, 5), (25, 2000)],
+    3: [(5, 100), (45, 5), (45, 50_000)],
+    4: [(10, 2000), (20, 5), (30, 100), (35, 20_000)],
+    8: [(5, 5), (5, 2000), (10, 100), (10, 5), (10, 2000), (15, 100), (15, 500), (25, 50_000)],
+}
+
+
+class Result(NamedTuple):
+    limiter: str
+    tenants: int
+    limit: int
+    microseconds: int
+    got: float
+
+
+def measure(workers: Sequence[Worker], lengths: Sequence[int], kernels: Kernels) -> list[float]:
+    for worker, length in zip(workers, lengths, strict=True):
+        worker.ask(kernels.run(length / 1e6))
+    time.sleep(SETTLING_SECONDS)
+    firsts = ask_all(workers, "mark")
+    time.sleep(WINDOW_SECONDS)
+    lasts = ask_all(workers, "mark")
+    for index, worker in enumerate(workers):
+        while lasts[index]["kernels"] - firsts[index]["kernels"] < WINDOW_KERNELS:
+            lasts[index] = worker.ask("mark")
+    ask_all(workers, "rest")
+    paces = zip(firsts, lasts, lengths, strict=True)
+    return [100 * pace(first, last) / kernels.bare_pace(us / 1e6) for first, last, us in paces]
+
+
+class Sweep:
+    def __init__(self, limiter: str, tenants: Tenants, kernels: Kernels) -> None:
+        self._limiter, self._tenants, self._kernels = limiter, tenants, kernels
+        self.results: list[Result] = []
+
+    def alone(self, limits: Sequence[int], lengths: Sequence[int]) -> None:
+        with workers_in([self._environment(limit) for limit in limits]) as workers:
+            for length in lengths:
+                for limit, worker in zip(limits, workers, strict=True):
+                    self._record([worker], [(limit, length)])
+
+    def together(self, mix: Sequence[tuple[int, int]]) -> None:
+        with workers_in([self._environment(limit) for limit, _ in mix]) as workers:
+            self._record(workers, mix)
+
+    def summarise(self) -> None:
+        for kind, alone in (("alone", True), ("together", False)):
+            errors = [abs(r.got - r.limit) for r in self.results if (r.tenants == 1) == alone]
+            if errors:
+                print(
+                    f"shares {self._limiter} {kind}: mean error {statistics.mean(errors):.2f} "
+                    f"points, worst {max(errors):.2f}, in {len(errors)} cases"
+                )
+
+    def _environment(self, limit: int) -> dict[str, str]:
+        return self._tenants.new({"CUDA_DEVICE_MEMORY_LIMIT": "4g", "CUDA_DEVICE_SM_LIMIT": limit})
+
+    def _record(self, workers: Sequence[Worker], mix: Sequence[tuple[int, int]]) -> None:
+        for _, length in mix:
+            self._kernels.bare_pace(length / 1e6)
+        got = measure(workers, [length for _, length in mix], self._kernels)
+        for (limit, length), percent in zip(mix, got, strict=True):
+            self.results.append(Result(self._limiter, len(mix), limit, length, round(percent, 2)))
+            period = 1e6 / self._kernels.bare_pace(length / 1e6)
+            print(
+                f"shares {self._limiter:8} {len(mix)} on the card, kernels of {length:5} us "
+                f"(bare one each {period:7.1f}), limit {limit:2} got {percent:5.1f}",
+                flush=True,
+            )
+
+
+def main() -> None:
+    parser = new_parser(__doc__)
+    add_limiters(parser)
+    parser.add_argument("--limits", nargs="*", type=positive, default=[5, 25, 50, 75, 95])
+    parser.add_argument(
+        "--kernels", nargs="+", type=positive, default=[5, 100, 2000, 50_000], metavar="MICROSECONDS"
+    )
+    parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
+    parser.add_argument("--json", type=Path, help="where to keep the results, for chart.py")
+    options = parser.parse_args()
+
+    card = Card()
+    print(card, flush=True)
+    results: list[Result] = []
+    with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
+        kernels = Kernels(bare)
+        for limiter, tenants in limiters.items():
+            sweep = Sweep(limiter, tenants, kernels)
+            sweep.alone(options.limits, options.kernels)
+            for size in options.mixes:
+                sweep.together(MIXES[size])
+            sweep.summarise()
+            results += sweep.results
+            if options.json:
+                kept = {"card": str(card), "results": [result._asdict() for result in results]}
+                options.json.write_text(json.dumps(kept))
+
+
+if __name__ == "__main__":
+    main()
