@@ -29,4 +29,11 @@ inline void FutexSignal(std::atomic<uint32_t>& word) {
   syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX);
 }
 
+// The same for a word in a file that another may cut short. The kernel makes the change, so that
+// raises no SIGBUS.
+inline void FutexSignalInFile(std::atomic<uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_OP, INT_MAX, 0, &word,
+          FUTEX_OP(FUTEX_OP_ADD, 1, FUTEX_OP_CMP_EQ, 0));
+}
+
 }  // namespace aliquot

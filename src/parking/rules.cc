@@ -18,6 +18,9 @@ constexpr Nanos kStayPerMove = 3;
 // Each context takes a few MiB that are nobody's. That is no reason to park anyone.
 constexpr uint64_t kTolerance = 128 * kMiB;
 
+// For so long, a tenant that asks within its grant waits for one that is slow to come to rest.
+constexpr Nanos kPatienceOfTheOwed = 120 * kSecond;
+
 using Parties = std::array<const Party*, kMaxParties>;
 
 bool IsBusy(const Party& party, Nanos now) { return now - party.last_active < kBusyTime; }
@@ -30,6 +33,12 @@ bool IsProtected(const Party& party, Nanos now) {
 
 bool IsOwed(const Party& party) { return !party.swappable && party.granted != 0; }
 
+bool MayLeaveFor(const Party& party, const Party& asker, Nanos now) {
+  return party.mobility == Mobility::kMovable ||
+         (party.mobility == Mobility::kSlow && IsOwed(asker) &&
+          now - asker.wanted_since < kPatienceOfTheOwed);
+}
+
 // A tenant whose turn it is comes before those that wait for theirs. Otherwise one that loads a
 // model would get a single allocation for each turn.
 auto PlaceInLine(const Party& party, Nanos now) {
@@ -40,7 +49,7 @@ auto PlaceInLine(const Party& party, Nanos now) {
 // Busy tenants are told apart by something that all observers agree on.
 auto PlaceToLeave(const Party& party, Nanos now) {
   const bool busy = IsBusy(party, now);
-  return std::tuple(busy, busy ? party.arrived_at : party.last_active, party.key);
+  return std::tuple(party.mobility, busy, busy ? party.arrived_at : party.last_active, party.key);
 }
 
 template <typename Filter>
@@ -81,7 +90,6 @@ class Line {
       in_flux_ |= party.whereabouts == Whereabouts::kLeaving ||
                   party.whereabouts == Whereabouts::kReturning;
     }
-    in_flux_ |= scene.reserved != 0;
     std::ranges::sort(waiting(), {}, [&](auto* party) { return PlaceInLine(*party, scene.now); });
   }
 
@@ -130,10 +138,19 @@ class Line {
     uint64_t under_way = 0;
     for (const Party& other : scene_.parties()) under_way += other.swappable ? other.taking : 0;
     const uint64_t alone = Excess(Shortage(party, 0, 0), under_way);
-    if (in_flux_ || alone <= Parkable(scene_, party.key)) return ruling;
-    const auto unpinned = [](const Party& other) { return other.mobility != Mobility::kPinned; };
-    ruling.verdict = alone <= HeldBySwappable(scene_, party.key, unpinned) ? Verdict::kWaitForWarden
-                                                                           : Verdict::kHopeless;
+    const auto willing = [&](const Party& other) {
+      return other.whereabouts != Whereabouts::kResident || MayLeaveFor(other, party, scene_.now);
+    };
+    const auto unattended = [&](const Party& other) {
+      return !willing(other) && other.mobility == Mobility::kUnattended;
+    };
+    // What is reserved for a tenant that moves is at times on the card as well.
+    const uint64_t to_be_had =
+        HeldBySwappable(scene_, party.key, willing) + (in_flux_ ? scene_.reserved : 0);
+    if (alone <= to_be_had) return ruling;
+    ruling.verdict = alone <= to_be_had + HeldBySwappable(scene_, party.key, unattended)
+                         ? Verdict::kWaitForWarden
+                         : Verdict::kHopeless;
     return ruling;
   }
 
@@ -154,7 +171,7 @@ const Party* ChooseVictim(const Scene& scene, uint64_t bytes, bool any_helps, Fi
   size_t count = 0;
   for (const Party& party : scene.parties()) {
     if (party.swappable && party.whereabouts == Whereabouts::kResident && party.held != 0 &&
-        party.mobility == Mobility::kMovable && may_leave(party)) {
+        may_leave(party)) {
       storage[count++] = &party;
     }
   }
@@ -206,7 +223,8 @@ const Party* NextToPark(const Scene& scene, bool clear_grants) {
     if (verdict != Verdict::kWait) continue;
     if (someone_goes) return nullptr;  // What it has taken by now might be counted twice.
     const Party* victim = ChooseVictim(scene, shortage, false, [&](const Party& party) {
-      return &party != asker && (IsOwed(*asker) || !IsProtected(party, scene.now));
+      return &party != asker && MayLeaveFor(party, *asker, scene.now) &&
+             (IsOwed(*asker) || !IsProtected(party, scene.now));
     });
     if (victim != nullptr) return victim;
     break;
@@ -215,7 +233,8 @@ const Party* NextToPark(const Scene& scene, bool clear_grants) {
   const uint64_t beyond = Excess(commons.used, commons.size + kTolerance);
   if (!clear_grants || beyond == 0 || someone_goes) return nullptr;
   return ChooseVictim(scene, beyond, true, [&](const Party& party) {
-    return party.held <= commons.size + kTolerance;  // A larger one would only come back.
+    // One that is larger than the commons would only come back.
+    return party.mobility == Mobility::kMovable && party.held <= commons.size + kTolerance;
   });
 }
 

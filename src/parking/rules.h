@@ -16,6 +16,7 @@ enum class Whereabouts : uint32_t { kResident, kLeaving, kParked, kReturning };
 // Whether a swappable tenant could be parked.
 enum class Mobility {
   kMovable,
+  kSlow,        // It did not come to rest in time. Another try is worth it only to keep a grant.
   kUnattended,  // Its warden is away, and may be back soon.
   kPinned,
 };

@@ -5,7 +5,9 @@
 namespace aliquot::parking {
 namespace {
 
-Path StandingOf(const tenant::Folder& folder) { return tenant::Join(folder.path(), "warden"); }
+Path StandingOf(const tenant::Folder& folder, Speaker speaker) {
+  return tenant::Join(folder.path(), speaker == Speaker::kWarden ? "warden" : "resuming");
+}
 
 std::optional<Standing> Parse(const tenant::Fd& file) {
   const Standing expected;
@@ -36,26 +38,27 @@ std::string_view Standing::ObstacleAt(Nanos now) const {
   return now < obstacle_until ? obstacle.data() : "";
 }
 
-std::optional<Standing> ReadStanding(const tenant::Folder& folder) {
-  const tenant::Fd file = tenant::OpenRegular(StandingOf(folder), O_RDONLY);
+std::optional<Standing> ReadStanding(const tenant::Folder& folder, Speaker speaker) {
+  const tenant::Fd file = tenant::OpenRegular(StandingOf(folder, speaker), O_RDONLY);
   return file.valid() && tenant::IsAlive(file) ? Parse(file) : std::nullopt;
 }
 
 std::optional<Standing> ReadLastStanding(const tenant::Folder& folder) {
-  return Parse(tenant::OpenRegular(StandingOf(folder), O_RDONLY));
+  return Parse(tenant::OpenRegular(StandingOf(folder, Speaker::kWarden), O_RDONLY));
 }
 
 // A fresh file, because anyone may hold a lock on the old one.
-Status OwnStanding::Publish(const tenant::Folder& folder, const Standing& first) {
-  const Path draft = tenant::Join(folder.path(), ".warden");
+Status OwnStanding::Publish(const tenant::Folder& folder, const Standing& first, Speaker speaker) {
+  const Path path = StandingOf(folder, speaker);
+  const Path draft = Path(path).Append(".draft");
   unlink(draft.c_str());
   file_ = tenant::CreateFile(draft, 0600);
   if (file_.valid() && SetLock(file_, 0, tenant::LockMode::kExclusive) &&
       pwrite(file_.get(), &first, sizeof first, 0) == sizeof first &&
-      fchmod(file_.get(), 0644) == 0 && rename(draft.c_str(), StandingOf(folder).c_str()) == 0) {
+      fchmod(file_.get(), 0644) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
     return {};
   }
-  return Status::SystemError("cannot write %s", StandingOf(folder).c_str());
+  return Status::SystemError("cannot write %s", path.c_str());
 }
 
 void OwnStanding::Update(const Standing& standing) const {

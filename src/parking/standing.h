@@ -22,7 +22,7 @@ struct Standing {
   std::array<char, 4> magic = {'A', 'L', 'Q', 'W'};
   uint32_t version = 1;
   Whereabouts whereabouts = Whereabouts::kResident;
-  uint32_t reserved = 0;
+  uint32_t only_slow = 0;  // 1 if the obstacle is that the tenant did not come to rest in time.
 
   Nanos looked_at = 0;
   Nanos min_residency = 0;
@@ -45,8 +45,12 @@ struct Standing {
 };
 static_assert(sizeof(Standing) == 1128);
 
-// Empty unless a live warden keeps it.
-std::optional<Standing> ReadStanding(const tenant::Folder& folder);
+// `aliquot resume` has a standing too, while it waits for room for a swapped tenant.
+enum class Speaker { kWarden, kResume };
+
+// Empty unless a live process keeps it.
+std::optional<Standing> ReadStanding(const tenant::Folder& folder,
+                                     Speaker speaker = Speaker::kWarden);
 
 // The same, also if it is what a dead warden left.
 std::optional<Standing> ReadLastStanding(const tenant::Folder& folder);
@@ -54,7 +58,8 @@ std::optional<Standing> ReadLastStanding(const tenant::Folder& folder);
 // The warden's end. It counts for as long as this object and its process live.
 class OwnStanding {
  public:
-  Status Publish(const tenant::Folder& folder, const Standing& first);
+  Status Publish(const tenant::Folder& folder, const Standing& first,
+                 Speaker speaker = Speaker::kWarden);
   void Update(const Standing& standing) const;
 
  private:

@@ -37,8 +37,8 @@ bool ReserveContext(Card& card, Growth& growth, uint64_t estimate) {
     if (const uint64_t cost = measured.load()) return growth.Reserve(std::min(cost, estimate));
     if (growth.Reserve(estimate)) return true;
     const uint64_t room = card.budget.Room();
-    if (room > 0 && growth.Reserve(room)) return true;
-    if (Now() > deadline) return false;
+    if (room > 0 && room < estimate && growth.Reserve(room)) return true;
+    if (shortfall.cause == Shortfall::Cause::kOthers || Now() > deadline) return false;
   }
 }
 

@@ -105,7 +105,11 @@ bool WaitForRoom() {
 void StopWanting() {
   const Shortfall last = std::exchange(shortfall, {});
   if (want.card == nullptr) return;
-  if (want.since != 0) OwnRecord::Store(want.card->seat.record()->wanted_until, Nanos{0});
+  if (want.since != 0) {
+    OwnRecord& record = want.card->seat.record();
+    OwnRecord::Store(record->wanted_until, Nanos{0});
+    OwnRecord::Add(record->arrived_at, Now() - want.since);  // Waiting uses up no residency.
+  }
   if (last.cause == Shortfall::Cause::kOthers) {
     want.card->budget.CountRefusal("memory that is kept for others", last.bytes);
   }

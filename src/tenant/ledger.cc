@@ -302,7 +302,7 @@ bool Ledger::Reap(CardIndex card) {
   return reaped;
 }
 
-void Ledger::AnnounceGrantChange() { FutexSignal(header().grant_epoch); }
+void Ledger::AnnounceGrantChange() { FutexSignalInFile(header().grant_epoch); }
 
 void Ledger::WaitForGrantChange(uint32_t seen_epoch, Nanos at_most) const {
   FutexWait(header().grant_epoch, seen_epoch, at_most);

@@ -165,6 +165,9 @@ class Machine:
         used = self.observer("nvmlDeviceGetMemoryInfo_v2", self._device(card), "?memory_v2")[2]
         return used - (self._idle_bytes if card == 0 else 0)
 
+    def free(self, card=0):
+        return self.observer("nvmlDeviceGetMemoryInfo_v2", self._device(card), "?memory_v2")[1]
+
     def processes(self, card=0):
         """{PID: bytes}, without managed memory."""
         return self.observer.processes(self._device(card))

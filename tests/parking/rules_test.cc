@@ -100,6 +100,17 @@ TEST_F(ParkingRules, AMissingWardenIsWaitedFor) {
   EXPECT_EQ(Next(), nullptr);
 }
 
+TEST_F(ParkingRules, ATenantThatIsSlowToRestIsTriedAgainOnlyToKeepAGrant) {
+  Party& slow = Swappable(20);
+  slow.mobility = Mobility::kSlow;
+  EXPECT_EQ(On(Want(Swappable(0), 10)), Verdict::kHopeless);
+  Party& owner = Want(Add(false, 10, 0), 10);
+  owner.wanted_since = kNow;
+  EXPECT_EQ(Next(), &slow);
+  scene_.now += 600 * kSecond;
+  EXPECT_EQ(On(owner), Verdict::kHopeless);
+}
+
 TEST_F(ParkingRules, ATenantTooLargeForTheCommonsBorrowsAlone) {
   Add(false, 16, 1);
   const Party& small = Swappable(2);

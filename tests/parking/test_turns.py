@@ -18,6 +18,7 @@ from cli.control_support import (
     tenants,
 )
 from harness import GiB, MiB, wait_until
+from harness.pod_folders import Container
 from parking.support import (
     BIG,
     ROOM,
@@ -136,12 +137,36 @@ def test_other_ways_of_taking_memory_make_room_too(machine, call, flags):
     assert parked(machine) == {"a"}
 
 
-def test_a_context_makes_room_too(machine):
-    puppet = swappable(machine, "a", memory=ROOM // MiB - 64).puppet
-    while puppet.ask("cuMemAlloc_v2 ?", 64 * MiB).status == 0:
-        pass
-    start(machine, "b", "--gpu", 0, memory="1GiB")
+@pytest.mark.parametrize(
+    "options", [["--memory", "1GiB"], ["--swappable"], ["--swappable", "--memory", "4GiB"]]
+)
+def test_a_context_makes_room_too_and_no_more_than_it_needs(machine, options):
+    swappable(machine, "a", SMALL)
+    time.sleep(1.1)
+    puppet = swappable(machine, "b", MiB).puppet
+    puppet.alloc(machine.free() - 64 * MiB)
+    assert not parked(machine)
+    machine.puppet(under=machine.aliquot_run("--gpu", 0, *options)).open()
     assert parked(machine) == {"a"}
+
+
+def test_managed_memory_and_a_finished_init_container_park_nobody(machine):
+    buffers = [swappable(machine, name, 256 * MiB, memory="1GiB") for name in "ab"]
+    main = Container(machine, "space/pod/main", {0: (2 * GiB, 10)})
+    Container(machine, "space/pod/init", {0: (2 * GiB, 10)}, uid=main.uid, init=True)
+    stranger = machine.puppet(machine.tenant(compute=100)).open()
+    stranger("cuMemAllocManaged ?", 2 * GiB, 1)
+    assert buffers[1].puppet.can_alloc(128 * MiB) and not parked(machine)
+
+
+@pytest.mark.parametrize("flags", [[], ["--swappable"]])
+def test_resume_has_others_parked(machine, flags):
+    buffer = Buffer(start(machine, "a", "--gpu", 0, *flags), BIG)
+    succeed(machine, "pause", "a", "--swap")
+    swappable(machine, "b")
+    assert "waiting for swappable tenants" in succeed(machine, "resume", "a").stderr
+    assert states(machine) == {"a": "running", "b": "parked"}
+    buffer.check()
 
 
 def test_nobody_is_parked_for_a_request_that_must_fail(machine):
@@ -165,12 +190,12 @@ def test_what_is_granted_to_an_ordinary_tenant_is_kept_for_it(machine):
 def test_a_tenant_stays_for_its_minimum_residency(machine):
     before = time.monotonic()
     first = swappable(machine, "a", residency=2)
-    swappable(machine, "b")
+    swappable(machine, "b", residency=1)
     assert time.monotonic() - before > 2
-    before = time.monotonic()
     first.check()
+    assert time.monotonic() - before > 2.9, "the wait for its memory is no part of its residency"
     swappable(machine, "c")
-    assert time.monotonic() - before > 2
+    assert time.monotonic() - before > 4.9
 
 
 def test_two_busy_tenants_wake_each_other_out_and_both_get_on(machine):

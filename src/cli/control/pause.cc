@@ -90,7 +90,7 @@ int Resume(Machine& machine, Controller& controller) {
   }
   return Uninterrupted([&](const DeferredInterruptions& signals) {
     const Nanos start = Now();
-    const SwappedIn back = SwapIn(machine, controller, signals);
+    const SwappedIn back = SwapIn(machine, controller, signals, IfShort::kHaveOthersParked);
     Unpark(machine, controller);
     Print(fmt::format("{}: {} brought back in {:.1f} s\n", Resumed(controller),
                       SizeText(back.bytes), SecondsSince(start)));

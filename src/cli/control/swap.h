@@ -13,7 +13,8 @@
 namespace aliquot::cli::control {
 
 // Throws an Error if moving these could get one of them killed for the host memory that it takes.
-void RequireHostRoom(const std::vector<Member>& members);
+// `beside` is what others are about to take.
+void RequireHostRoom(const std::vector<Member>& members, uint64_t beside = 0);
 
 // Returns the bytes moved. On an Error the tenant is as it was, unless the message says otherwise.
 uint64_t SwapOut(Machine& machine, Controller& controller, const DeferredInterruptions& signals,
@@ -24,7 +25,10 @@ struct SwappedIn {
   std::vector<pid_t> lost;  // Processes that the driver has given up on.
 };
 
+enum class IfShort { kRefuse, kHaveOthersParked };
+
 // Leaves the tenant running. On an Error it is still swapped, and this can be tried again.
-SwappedIn SwapIn(Machine& machine, Controller& controller, const DeferredInterruptions& signals);
+SwappedIn SwapIn(Machine& machine, Controller& controller, const DeferredInterruptions& signals,
+                 IfShort if_short);
 
 }  // namespace aliquot::cli::control

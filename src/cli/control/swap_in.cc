@@ -3,6 +3,7 @@
 #include "cli/control/grant_room.h"
 #include "cli/control/reach.h"
 #include "cli/control/restorer.h"
+#include "cli/control/room_wish.h"
 #include "cli/control/swap.h"
 #include "cli/error.h"
 #include "core/size.h"
@@ -33,10 +34,10 @@ uint64_t BytesOn(const Uuid& card, const std::vector<Member>& members) {
   return bytes;
 }
 
-// A swapped tenant's memory grant is free for others to take. This requires that it is not taken,
-// and keeps the part that the restorer does not reserve anyway.
-void BookGrant(Machine& machine, const Grant& grant, const std::vector<Member>& members,
-               const std::vector<Member>& away, Restorer& restorer) {
+// A swapped tenant's memory grant is free for others to take. A swappable one's is never booked.
+void RequireGrantRoom(Machine& machine, const Grant& grant, const std::vector<Member>& members,
+                      const std::vector<Member>& away) {
+  if (grant.swappable) return;
   const std::vector<CardRoom> rooms = RoomsFor(machine, grant, {});
   for (const CardGrant& card : grant.cards()) {
     // What a killed command left on the card already counts as taken.
@@ -44,7 +45,11 @@ void BookGrant(Machine& machine, const Grant& grant, const std::vector<Member>& 
                              (members.size() - away.size()) * kUnlistedBytes;
     RequireRoom(rooms, {card.uuid, Excess(card.memory_bytes, grant.within.empty() ? present : 0)});
   }
-  if (!grant.within.empty()) return;
+}
+
+// The part that the restorer does not reserve anyway.
+void KeepUnusedGrant(const Grant& grant, const std::vector<Member>& members, Restorer& restorer) {
+  if (grant.swappable || !grant.within.empty()) return;
   for (const CardGrant& card : grant.cards()) {
     restorer.KeepUnused(card.uuid, Excess(card.memory_bytes, BytesOn(card.uuid, members)));
   }
@@ -52,8 +57,8 @@ void BookGrant(Machine& machine, const Grant& grant, const std::vector<Member>& 
 
 }  // namespace
 
-SwappedIn SwapIn(Machine& machine, Controller& controller,
-                 const DeferredInterruptions& signals) try {
+SwappedIn SwapIn(Machine& machine, Controller& controller, const DeferredInterruptions& signals,
+                 IfShort if_short) try {
   RequireWholeView(machine, controller);
   const Census census = controller.Look();
   std::vector<Member> members = FindAllMembers(controller, controller.ReadNote());
@@ -71,13 +76,15 @@ SwappedIn SwapIn(Machine& machine, Controller& controller,
     result.bytes += member.bytes();
   }
 
+  if (if_short == IfShort::kHaveOthersParked && controller.grant().within.empty()) {
+    RequireGrantRoom(machine, controller.grant(), members, away);
+    AwaitRoom(machine, controller, away, signals);
+  }
   Restorer restorer(machine);
   {
     const AdmissionLock lock(machine.runtime());
-    // A swappable tenant's grant is never booked.
-    if (!controller.grant().swappable) {
-      BookGrant(machine, controller.grant(), members, away, restorer);
-    }
+    RequireGrantRoom(machine, controller.grant(), members, away);
+    KeepUnusedGrant(controller.grant(), members, restorer);
     restorer.SecureRoom(away);
   }
   signals.ThrowIfInterrupted();

@@ -217,13 +217,13 @@ class Swap {
 
 }  // namespace
 
-void RequireHostRoom(const std::vector<Member>& members) {
+void RequireHostRoom(const std::vector<Member>& members, uint64_t beside) {
   std::map<std::string, uint64_t> needs;
   std::map<std::string, uint64_t> rooms;
   for (const Member& member : members) {
     for (const HostRoom& room : HostRoomsOf(member.pid)) {
       needs.try_emplace(room.name, kHostMargin).first->second += member.bytes();
-      rooms[room.name] = room.bytes;
+      rooms[room.name] = Excess(room.bytes, beside);
     }
   }
   for (const auto& [name, need] : needs) {

@@ -6,6 +6,7 @@
 #include "cli/run/selection.h"
 #include "cli/run/survey.h"
 #include "cli/tenants.h"
+#include "parking/standing.h"
 #include "tenant/environment.h"
 
 namespace aliquot::cli {
@@ -15,6 +16,25 @@ constexpr Nanos kQueuePollPeriod = 100 * kMillisecond;
 
 // A folder that is neither live nor removable for this long is not just on its way out.
 constexpr Nanos kNamePatience = kSecond;
+
+constexpr Nanos kWardenPatience = 500 * kMillisecond;
+
+// An idle warden does not look, and its tenant may meanwhile have become impossible to park.
+void HaveWardensLook(const Path& runtime, const HeldSignals& signals) {
+  std::vector<Tenant> tenants = ListTenants(runtime);
+  std::erase_if(tenants,
+                [](const Tenant& each) { return !each.grant.swappable || each.grant.parked; });
+  const Nanos asked = Now();
+  for (const Tenant& tenant : tenants) parking::Ring(tenant.folder);
+  const auto is_behind = [&](const Tenant& tenant) {
+    const auto standing = parking::ReadStanding(tenant.folder);
+    return standing && standing->whereabouts == parking::Whereabouts::kResident &&
+           standing->looked_at < asked;
+  };
+  while (Now() - asked < kWardenPatience && std::ranges::any_of(tenants, is_behind)) {
+    signals.Sleep(2 * kMillisecond);
+  }
+}
 
 class Admission {
  public:
@@ -41,6 +61,7 @@ class Admission {
     if (!application_.cards && getenv("CUDA_VISIBLE_DEVICES") != nullptr) {
       request_.cards = VisibleCards(machine_, outer_.has_value());
     }
+    if (!outer_) HaveWardensLook(machine_.runtime(), signals);
     for (;;) {
       if (auto admitted = Attempt()) return std::move(*admitted);
       // Two runs that backed off from each other must not meet again.

@@ -27,9 +27,9 @@ bool Update(std::vector<control::Member>& members, const std::vector<control::Ho
 
 }  // namespace
 
-std::string Fitness::Obstacle(Machine& machine, const std::string& name) try {
-  const census::Census census = census::TakeCensusAround(machine.runtime(), name);
-  const census::SeenTenant* seen = census.Find(name);
+std::string Fitness::ObstacleToWaking() try {
+  const census::Census census = census::TakeCensusAround(machine_.runtime(), name_);
+  const census::SeenTenant* seen = census.Find(name_);
   if (seen == nullptr) return "";
   if (const auto holdings = control::HoldingsOf(*seen); !Update(members_, holdings)) {
     control::Members members = control::FindMembers(holdings);
@@ -37,10 +37,37 @@ std::string Fitness::Obstacle(Machine& machine, const std::string& name) try {
     misses_ = members.unreached != 0 ? misses_ + 1 : 0;
     if (misses_ >= kMissesOfAHiddenProcess) return "its warden cannot see all of its processes";
   }
-  control::RequireHostRoom(members_);
-  return control::HasCheckpointCalls(machine.cuda()) ? "" : control::kNoCheckpoints;
+  for (const control::Member& member : members_) {
+    if (const auto facts = census::ReadProcess(member.pid); facts && facts->stopped) {
+      return "process " + std::to_string(member.pid) + " is stopped";
+    }
+  }
+  return "";
 } catch (const Error& error) {
   return error.what();
+}
+
+std::string Fitness::ObstacleToParking() try {
+  if (std::string obstacle = ObstacleToWaking(); !obstacle.empty()) return obstacle;
+  control::RequireHostRoom(members_);
+  return control::HasCheckpointCalls(machine_.cuda()) ? "" : control::kNoCheckpoints;
+} catch (const Error& error) {
+  return error.what();
+}
+
+bool Fitness::FitsBesideOthersLeaving() const try {
+  uint64_t leaving = 0;
+  for (const auto& [name, seen] : census::TakeCensus(machine_.runtime()).tenants) {
+    if (name == name_ || !seen.standing ||
+        seen.standing->whereabouts != parking::Whereabouts::kLeaving) {
+      continue;
+    }
+    for (const census::SeenRecord& each : seen.records) leaving += each.record.TotalHeld();
+  }
+  if (leaving != 0) control::RequireHostRoom(members_, leaving);
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace aliquot::cli::warden

@@ -12,9 +12,6 @@ namespace {
 using control::Controller;
 using control::DeferredInterruptions;
 
-// For the calls that are under way, and then again for the work that they leave in flight.
-constexpr Nanos kTimeToComeToRest = 10 * kSecond;
-
 constexpr useconds_t kGatePollMicroseconds = 2000;
 
 void OpenGate(Controller& controller) {
@@ -51,7 +48,8 @@ void Park(Machine& machine, Controller& controller, const Path& ledger,
 }
 
 void Wake(Machine& machine, Controller& controller, const DeferredInterruptions& signals) {
-  for (const pid_t lost : control::SwapIn(machine, controller, signals).lost) {
+  for (const pid_t lost :
+       control::SwapIn(machine, controller, signals, control::IfShort::kRefuse).lost) {
     Say("the driver has given up on process " + std::to_string(lost) + " of " + controller.label());
   }
   CrashPoint("tenant-back");
@@ -65,19 +63,13 @@ void FinishMove(Machine& machine, Controller& controller, const DeferredInterrup
   control::SwapOut(machine, controller, signals, kTimeToComeToRest);
 }
 
-std::vector<parking::Need> NeedsOf(Machine& machine, const Controller& controller) {
+std::vector<control::Member> MembersAway(Machine& machine, const Controller& controller) {
   const control::Checkpointer checkpointer(machine);
-  std::vector<parking::Need> needs;
-  for (const control::Member& member : FindAllMembers(controller, controller.ReadNote())) {
-    if (checkpointer.PhaseOf(member) != control::Phase::kCheckpointed) continue;
-    for (const control::Holding& holding : member.holdings) {
-      auto need = std::ranges::find(needs, holding.card.Key(), &parking::Need::card);
-      if (need == needs.end()) need = needs.insert(need, {.card = holding.card.Key()});
-      need->bytes += holding.bytes;
-      need->margin += RoomToRestore(holding) - holding.bytes;
-    }
-  }
-  return needs;
+  std::vector<control::Member> members = FindAllMembers(controller, controller.ReadNote());
+  std::erase_if(members, [&](const control::Member& member) {
+    return checkpointer.PhaseOf(member) != control::Phase::kCheckpointed;
+  });
+  return members;
 }
 
 }  // namespace aliquot::cli::warden

@@ -5,10 +5,12 @@
 #pragma once
 
 #include "cli/control/swap.h"
-#include "parking/standing.h"
 #include "tenant/ledger.h"
 
 namespace aliquot::cli::warden {
+
+// For the calls that are under way, and then again for the work that they leave in flight.
+inline constexpr Nanos kTimeToComeToRest = 10 * kSecond;
 
 // Whether threads of the tenant are in a CUDA call, or wait at its gate.
 tenant::Ledger::Threads PeekThreads(const tenant::Folder& folder, const Path& ledger);
@@ -25,7 +27,7 @@ void Wake(Machine& machine, control::Controller& controller,
 void FinishMove(Machine& machine, control::Controller& controller,
                 const control::DeferredInterruptions& signals);
 
-// What its checkpointed processes need on each card.
-std::vector<parking::Need> NeedsOf(Machine& machine, const control::Controller& controller);
+// Its checkpointed processes.
+std::vector<control::Member> MembersAway(Machine& machine, const control::Controller& controller);
 
 }  // namespace aliquot::cli::warden

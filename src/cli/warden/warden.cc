@@ -4,7 +4,6 @@
 
 #include "cli/control/wording.h"
 #include "cli/paths.h"
-#include "cli/quantities.h"
 
 namespace aliquot::cli::warden {
 namespace {
@@ -17,13 +16,13 @@ using parking::Whereabouts;
 constexpr Nanos kBusyLookInterval = 10 * kMillisecond;
 constexpr Nanos kWatchInterval = kSecond;
 constexpr Nanos kIdleLookInterval = 30 * kSecond;  // Only for a tenant whose keeper was killed.
-constexpr Nanos kCheckInterval = kSecond;
-constexpr Nanos kRingInterval = 250 * kMillisecond;
+constexpr Nanos kCheckInterval = 200 * kMillisecond;
 
-// A parking that fails may have held the tenant up, so each further try comes later.
+// A move that fails may have held this tenant up or had another parked, so each try comes later.
 constexpr Nanos kFirstRetry = 5 * kSecond;
 constexpr Nanos kLastRetry = 600 * kSecond;
-constexpr Nanos kWakeRetry = kSecond;
+constexpr Nanos kFirstWakeRetry = kSecond / 2;
+constexpr Nanos kLastWakeRetry = 60 * kSecond;
 
 // Taking back memory that is granted to another makes that one wait for the next parking. This
 // keeps such waits to about a tenth of its time.
@@ -72,7 +71,6 @@ Warden::Warden(Machine& machine, const std::string& name, const Orders& orders,
     standing_.looked_at = Now();
     Check(published_.Publish(folder_, standing_));
   }
-  cards_ = machine.Cards();
   try {
     FinishMove(machine, controller, signals);
   } catch (const Error& error) {
@@ -85,7 +83,11 @@ void Warden::Run() {
   while (!signals_.Interrupted() && IsStillOurs()) {
     Grant grant;
     bool soon = false;
-    if (tenant::ReadGrant(folder_.public_grant(), grant, nullptr).ok()) soon = Look(grant);
+    try {
+      if (tenant::ReadGrant(folder_.public_grant(), grant, nullptr).ok()) soon = Look(grant);
+    } catch (const Error& error) {
+      NoteObstacle(CauseOf(error), kFirstRetry);
+    }
     Publish();
     const bool watchful = orders_.keeps_watch || !standing_.ObstacleAt(Now()).empty();
     const Nanos at_leisure = watchful ? kWatchInterval : kIdleLookInterval;
@@ -110,25 +112,30 @@ bool Warden::Look(const Grant& grant) {
 }
 
 bool Warden::LookWhileResident(const Grant& grant) {
-  if (const Nanos now = Now(); now >= retry_at_ && now - checked_at_ >= kCheckInterval) {
-    NoteObstacle(fitness_.Obstacle(machine_, name_), kLastRetry);
+  if (Now() - checked_at_ >= kCheckInterval) {
+    unfit_ = fitness_.ObstacleToParking();
     checked_at_ = Now();
+    if (!unfit_.empty() || checked_at_ >= retry_at_)
+      NoteObstacle(unfit_, std::max(retry_at_ - checked_at_, kFirstRetry));
   }
   Publish();
   bool someone_waits = false;
   for (const CardGrant& card : grant.cards()) {
-    if (!ReadScene(card.uuid, Bells::kLeave)) continue;
-    const parking::Party* next = NextToPark(*scene_, orders_.keeps_watch);
+    const parking::Scene* scene = scenes_.Read(card.uuid, Bells::kLeave);
+    if (scene == nullptr) continue;
+    const parking::Party* next = NextToPark(*scene, orders_.keeps_watch);
     if (next != nullptr && next->key == parking::KeyOfTenant(name_)) {
       Leave();
       return true;
     }
     someone_waits |=
-        next != nullptr || std::ranges::any_of(scene_->parties(), &parking::Party::wanted);
+        next != nullptr || std::ranges::any_of(scene->parties(), &parking::Party::wanted);
   }
   return someone_waits;
 }
 
+// It stands in line only while it could use its turn, or it would keep room from others in vain.
+// Threads that wait ring again in any case.
 bool Warden::LookWhileParked(const Grant& grant) {
   standing_.wanted_until = 0;
   if (!PeekThreads(folder_, ledger_).waiting) {
@@ -136,50 +143,26 @@ bool Warden::LookWhileParked(const Grant& grant) {
     return false;
   }
   if (Now() < retry_at_) return false;
+  if (standing_.wanted_since == 0 || Now() - checked_at_ >= kCheckInterval) {
+    unfit_ = fitness_.ObstacleToWaking();
+    checked_at_ = Now();
+  }
   if (standing_.wanted_since == 0) standing_.wanted_since = Now();
-  const std::optional<parking::Ruling> ruling = RuleOnReturn(grant);
-  if (!ruling) {
-    // What it needs falls when one of its processes ends. Its threads ring again in any case.
-    if (Now() - checked_at_ >= kCheckInterval) Settle(Controller(machine_.runtime(), name_));
+  NoteObstacle(unfit_, kFirstRetry);
+  if (!unfit_.empty()) return false;
+
+  const parking::Ruling ruling = scenes_.RuleOnReturn(grant, standing_);
+  const Nanos absence = std::max(orders_.min_residency, kAbsencePerMove * last_parking_);
+  if (ruling.verdict > Verdict::kWait || (ruling.borrows && Now() - parked_at_ < absence)) {
+    NoteObstacle("it needs memory that is held by, or granted to, tenants that cannot be parked",
+                 kFirstRetry);
+    // It needs less once one of its processes has ended.
+    if (Now() - settled_at_ >= kWatchInterval) Settle(Controller(machine_.runtime(), name_));
     return false;
   }
-  NoteObstacle("", 0);
   standing_.wanted_until = Now() + tenant::kLease;
-  if (ruling->verdict == Verdict::kGo) Return();
+  if (ruling.verdict == Verdict::kGo) Return();
   return true;
-}
-
-// Empty if waiting in line would only keep room from others.
-std::optional<parking::Ruling> Warden::RuleOnReturn(const Grant& grant) {
-  const Nanos now = Now();
-  const bool ring = now - rung_at_ > kRingInterval;
-  if (ring) rung_at_ = now;
-  parking::Ruling worst = {.verdict = Verdict::kGo};
-  for (const CardGrant& card : grant.cards()) {
-    const auto need = std::ranges::find(standing_.needs, card.uuid.Key(), &parking::Need::card);
-    if (need == standing_.needs.end() ||
-        !ReadScene(card.uuid, ring ? Bells::kRing : Bells::kLeave)) {
-      continue;
-    }
-    parking::Party* own = scene_->Find(parking::KeyOfTenant(name_));
-    if (own == nullptr) continue;
-    own->wanted = need->bytes;
-    own->margin = need->margin;
-    own->wanted_since = standing_.wanted_since;
-    const parking::Ruling ruling = Decide(*scene_, *own);
-    const Nanos absence = std::max(orders_.min_residency, kAbsencePerMove * last_parking_);
-    if (ruling.verdict == Verdict::kWaitForWarden || ruling.verdict == Verdict::kHopeless ||
-        (ruling.borrows && now - parked_at_ < absence)) {
-      NoteObstacle(
-          fmt::format(
-              "it needs {}, and tenants that cannot be parked hold or were granted too much",
-              SizeText(need->bytes)),
-          kFirstRetry);
-      return std::nullopt;
-    }
-    if (ruling.verdict == Verdict::kWait) worst = ruling;
-  }
-  return worst;
 }
 
 void Warden::Leave() {
@@ -188,17 +171,19 @@ void Warden::Leave() {
   if (controller.grant().state != RunState::kRunning) return;
   standing_.whereabouts = Whereabouts::kLeaving;
   Publish();
+  // After that, so that of two who leave at once, one at least sees the other.
+  if (!fitness_.FitsBesideOthersLeaving()) return Settle(controller);
   try {
     Park(machine_, controller, ledger_, signals_);
     last_parking_ = Now() - start;
-    retry_after_ = 0;
+    retry_after_ = retry_at_ = 0;
+    NoteObstacle("", 0);
     ++standing_.parkings;
     standing_.parking_time += last_parking_;
     Say(fmt::format("{} is parked, after {:.1f} s", label_, Seconds(last_parking_)));
   } catch (const Error& error) {
-    retry_after_ = std::clamp(2 * retry_after_, kFirstRetry, kLastRetry);
-    if (!controller.grant().parked) retry_at_ = Now() + retry_after_;
-    NoteObstacle(CauseOf(error), retry_after_);
+    if (!controller.grant().parked) BackOff(error, kFirstRetry, kLastRetry);
+    standing_.only_slow = Now() - start >= kTimeToComeToRest ? 1 : 0;
     Say(fmt::format("{} is not parked: {}", label_, CauseOf(error)));
   }
   Settle(controller);
@@ -213,16 +198,23 @@ void Warden::Return() {
   try {
     Wake(machine_, controller, signals_);
     last_waking_ = Now() - start;
+    retry_after_ = 0;
     ++standing_.wakings;
     standing_.waking_time += last_waking_;
     standing_.move_time = last_parking_ + last_waking_;
     Say(fmt::format("{} is back, after {:.1f} s", label_, Seconds(last_waking_)));
   } catch (const Error& error) {
-    retry_at_ = Now() + kWakeRetry;
-    NoteObstacle(CauseOf(error), kFirstRetry);
+    BackOff(error, kFirstWakeRetry, kLastWakeRetry);
+    standing_.wanted_until = 0;
     Say(fmt::format("{} is not back: {}", label_, CauseOf(error)));
   }
   Settle(controller);
+}
+
+void Warden::BackOff(const Error& error, Nanos first, Nanos last) {
+  retry_after_ = std::clamp(2 * retry_after_, first, last);
+  retry_at_ = Now() + retry_after_;
+  NoteObstacle(CauseOf(error), retry_after_);
 }
 
 // Makes the standing say what the grant does.
@@ -237,24 +229,16 @@ void Warden::Settle(const Controller& controller) {
   if (!parked) standing_.wanted_since = standing_.wanted_until = 0;
   Publish();
   if (!parked) return;
-  checked_at_ = Now();
+  settled_at_ = Now();
   try {
-    const std::vector<parking::Need> needs = NeedsOf(machine_, controller);
-    standing_.needs = {};
-    std::copy_n(needs.begin(), std::min(needs.size(), kMaxCards), standing_.needs.begin());
+    control::NoteNeeds(MembersAway(machine_, controller), standing_);
   } catch (const Error& error) {
     NoteObstacle(CauseOf(error), kFirstRetry);
   }
 }
 
-bool Warden::ReadScene(const Uuid& card, Bells bells) {
-  const auto found = std::ranges::find(cards_, card, &Card::uuid);
-  return found != cards_.end() &&
-         parking::ReadScene({machine_.runtime(), card, machine_.nvml(), found->handle}, bells,
-                            *scene_);
-}
-
 void Warden::NoteObstacle(const std::string& reason, Nanos lasting) {
+  standing_.only_slow = 0;
   standing_.obstacle = {};
   reason.copy(standing_.obstacle.data(), standing_.obstacle.size() - 1);
   standing_.obstacle_until = Now() + lasting;

@@ -2,11 +2,11 @@
 // (docs/parking.md).
 #pragma once
 
+#include "cli/control/room_wish.h"
 #include "cli/error.h"
 #include "cli/warden/bell.h"
 #include "cli/warden/fitness.h"
 #include "cli/warden/moves.h"
-#include "parking/scene.h"
 
 namespace aliquot::cli::warden {
 
@@ -42,8 +42,7 @@ class Warden {
   void Leave();
   void Return();
   void Settle(const control::Controller& controller);
-  std::optional<parking::Ruling> RuleOnReturn(const Grant& grant);
-  bool ReadScene(const Uuid& card, parking::Bells bells);
+  void BackOff(const Error& error, Nanos first, Nanos last);
   void NoteObstacle(const std::string& reason, Nanos lasting);
   void Publish();
 
@@ -60,12 +59,12 @@ class Warden {
   std::optional<Bell> bell_;
   parking::OwnStanding published_;
   parking::Standing standing_;
-  std::unique_ptr<parking::Scene> scene_ = std::make_unique<parking::Scene>();
-  std::vector<Card> cards_;
-  Fitness fitness_;
+  control::SceneReader scenes_{machine_};
+  Fitness fitness_{machine_, name_};
 
-  Nanos checked_at_ = 0;  // The fitness or, while parked, the needs.
-  Nanos rung_at_ = 0;
+  std::string unfit_;     // What fitness_ last said,
+  Nanos checked_at_ = 0;  // and when.
+  Nanos settled_at_ = 0;
   Nanos retry_at_ = 0;
   Nanos retry_after_ = 0;
   Nanos parked_at_ = 0;
