@@ -2,16 +2,25 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace aliquot::pacing {
 namespace {
 
 constexpr Nanos kMeanInterval = kMillisecond;
+constexpr Nanos kSteadyInterval = 4 * kMillisecond;
+constexpr Nanos kCarefreeInterval = 6 * kMillisecond;  // While no launch is held.
 constexpr Nanos kHurriedInterval = 250 * kMicrosecond;
 constexpr Nanos kFirstDrainInterval = 120 * kMicrosecond;
+constexpr Nanos kLongestUnwatchedDrain = 8 * kMillisecond;
 
 // Beyond this many busy processes each looks less often, so that all together cost no more.
 constexpr int kCrowd = 4;
+
+// The pace is set anew after a round of samples, by how many differed from the one before. Were it
+// set after each, a sample would decide how long it stands for, and favour the steadier state.
+constexpr int kRound = 256;
+constexpr int kRestless = kRound / 4;
 
 // After a longer gap the process was stopped, and one sample says nothing about all that time.
 constexpr Nanos kLongestBusyGap = 250 * kMillisecond;
@@ -35,15 +44,28 @@ Reading Meter::Advance(Nanos now, double weight) {
 Reading Meter::Sample(Nanos now, bool busy, int others) {
   const double weight = Weight(busy, others);
   const Reading reading = Advance(now, held_ ? (weight_ + weight) / 2 : weight_);
+  if (!held_) Count(busy != (weight_ > 0));
   weight_ = weight;
   return reading;
 }
 
-Reading Meter::Hold(Nanos now, bool busy, int others) {
+void Meter::Count(bool differs) {
+  changes_ += differs ? 1 : 0;
+  if (++samples_ < kRound) return;
+  const Nanos interval = kMeanInterval * kRestless / std::max(changes_, 1);
+  slowing_ = std::clamp(interval, kMeanInterval, kSteadyInterval) - kMeanInterval;
+  carefree_ = !std::exchange(held_in_round_, false);
+  samples_ = changes_ = 0;
+}
+
+Reading Meter::Hold(Nanos now, bool busy, int others, Nanos queued) {
   const Reading reading = Advance(now, weight_);
   busy_before_hold_ = weight_ > 0;
   weight_ = Weight(busy, others);
-  held_ = true;
+  held_ = held_in_round_ = true;
+  carefree_ = false;
+  ran_ahead_ = queued > 0;
+  busy_until_ = now + std::min(queued * 3 / 4, kLongestUnwatchedDrain);
   held_since_ = now;
   return reading;
 }
@@ -62,11 +84,15 @@ Reading Meter::LetThrough(Nanos now, int others) {
   return reading;
 }
 
-Nanos Meter::NextInterval(bool hurry, int others) {
-  const Nanos mean = (hurry ? kHurriedInterval : kMeanInterval) * std::max(1, others / kCrowd);
-  if (!held_) return Scale(mean, Exponential());
+Nanos Meter::NextInterval(Company company, int others) {
+  const Nanos mean = (company == Company::kWaitingNeighbour ? kHurriedInterval : kMeanInterval) *
+                     std::max(1, others / kCrowd);
+  const bool alone = company == Company::kAlone;
+  if (!held_ && !alone) return Scale(mean, Exponential());
+  if (!held_) return Scale(carefree_ ? kCarefreeInterval : mean + slowing_, Exponential());
   const Nanos interval = kFirstDrainInterval * (others + 1) + (last_ - held_since_) / 8;
-  return Scale(std::min(interval, mean), 0.5 + Uniform());
+  return std::max(Scale(std::min(interval, mean), 0.5 + Uniform()),
+                  alone ? busy_until_ - last_ : 0);
 }
 
 double Meter::Uniform() {

@@ -2,7 +2,8 @@
 //
 // While launches flow, work comes and goes between samples, and often in step with the limiter
 // itself. Samples then arrive as a Poisson process, and each stands for the time up to the next.
-// That is right on average whatever the program does, as no rhythm can line up with it.
+// That is right on average whatever the program does, as no rhythm can line up with it. Where few
+// of them differ they say less each, and so come further apart.
 //
 // While launches are held, work can only drain. The one edge is found by frequent samples, and the
 // Poisson clock stands still until launches flow again.
@@ -17,6 +18,9 @@ struct Reading {
   Nanos idle_time = 0;  // With no work in flight, and no launch held either.
 };
 
+// Who depends on learning soon that the process has finished.
+enum class Company { kAlone, kActiveNeighbour, kWaitingNeighbour };
+
 class Meter {
  public:
   explicit Meter(uint64_t seed) : random_(seed | 1U) {}
@@ -24,27 +28,35 @@ class Meter {
   // Each of these returns the time since the last of them. `others` counts the other busy
   // processes on the card.
   Reading Sample(Nanos now, bool busy, int others);
-  Reading Hold(Nanos now, bool busy, int others);
+  Reading Hold(Nanos now, bool busy, int others, Nanos queued = 0);  // Work that is yet to start.
   Reading Release(Nanos now, int others);
   Reading LetThrough(Nanos now, int others);  // A launch goes although launches are held.
 
   // Leaves out the time since the last of them, in which nothing was sampled.
   void Skip(Nanos now) { last_ = now; }
 
-  // `hurry`: a neighbour waits for this process to finish.
-  Nanos NextInterval(bool hurry, int others);
+  Nanos NextInterval(Company company, int others);
 
   bool held() const { return held_; }
+  bool ran_ahead() const { return ran_ahead_; }  // Whether the last Hold had queued work.
 
  private:
   Reading Advance(Nanos now, double weight);
+  void Count(bool differs);
   double Uniform();
   double Exponential();
 
   uint64_t random_;
   Nanos last_ = 0;
   Nanos held_since_ = 0;
-  double weight_ = 0;  // The process's part of the card at the last sample.
+  double weight_ = 0;     // The process's part of the card at the last sample.
+  Nanos slowing_ = 0;     // Added to the mean interval.
+  int samples_ = 0;       // In this round,
+  int changes_ = 0;       // and how many of them differed from the one before.
+  Nanos busy_until_ = 0;  // While held: the work is not expected to end before this.
+  bool held_in_round_ = false;
+  bool ran_ahead_ = false;
+  bool carefree_ = false;
   bool held_ = false;
   bool busy_before_hold_ = false;
 };

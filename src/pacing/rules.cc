@@ -16,6 +16,11 @@ constexpr Nanos kLaterOverdue = kOverdue + 75 * kMillisecond;
 constexpr Nanos kLeastTurn = 4 * kMillisecond;
 constexpr Nanos kTurnPatience = 50 * kMillisecond;
 
+// Each hold costs a tenant some 100 us in which it is charged and the card starves. So one that
+// queues work anyway waits for this much card time, or this long, before it goes on.
+constexpr Nanos kLeastRun = 5 * kMillisecond;
+constexpr Nanos kLongestSaving = 12 * kMillisecond;
+
 // A capped tenant that is busy with less debt than this is finishing what its share paid for.
 constexpr Nanos kFinishingDebt = 250 * kMillisecond;
 
@@ -92,12 +97,19 @@ bool Any(const Situation& self, bool (*holds)(const Neighbour&, const Situation&
 Verdict Decide(const Situation& situation) {
   if (situation.terms.policy == Policy::kDisable) return Verdict::kOnShare;
   const Nanos credit = situation.credit();
-  if (Any(situation, GoesFirst)) return Verdict::kWait;
+  if (TimeInDebt(situation) > 0 || Any(situation, GoesFirst)) return Verdict::kWait;
   if (credit >= 0 && !(situation.held && credit < kTurnPatience && Any(situation, HasTurnBefore))) {
     return Verdict::kOnShare;
   }
   if (situation.terms.IsCapped() || Any(situation, ForbidsBorrowing)) return Verdict::kWait;
   return Verdict::kBorrowed;
+}
+
+Nanos TimeInDebt(const Situation& situation) {
+  if (!situation.terms.IsCapped()) return 0;
+  const Nanos saving = std::min(kLongestSaving, Cost(kLeastRun, Weight(situation.terms)));
+  const bool saves = situation.saves_up && situation.terms.share < 100;
+  return std::max<Nanos>((saves ? saving : 0) - situation.credit(), 0);
 }
 
 double Rate(const Situation& situation) {
@@ -110,9 +122,8 @@ double Rate(const Situation& situation) {
 Nanos Pay(const Situation& situation, Nanos card_time, Nanos idle_time) {
   Nanos credit = std::min(situation.credit(), kMostCredit);
   // Idling takes back what it earned and as much again: a tenant with time to spare has caught up.
-  if (credit > kIdleCredit) {
-    credit = std::max(kIdleCredit, credit - 2 * std::min(idle_time, kMostCredit));
-  }
+  const Nanos saved = std::min(kIdleCredit, Cost(kIdleCardTime, Rate(situation)));
+  if (credit > saved) credit = std::max(saved, credit - 2 * std::min(idle_time, kMostCredit));
   credit -= Cost(card_time, Rate(situation));
   // A tenant whose launches are never held owes nothing for that.
   const Nanos most_debt = situation.terms.policy == Policy::kDisable

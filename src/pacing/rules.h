@@ -9,7 +9,8 @@
 namespace aliquot::pacing {
 
 // Credit is kept as time: a tenant that has paid until 100 ms ago may use 100 ms times its share.
-inline constexpr Nanos kIdleCredit = 100 * kMillisecond;  // The most that idling earns.
+inline constexpr Nanos kIdleCredit = 100 * kMillisecond;   // The most that idling earns.
+inline constexpr Nanos kIdleCardTime = 30 * kMillisecond;  // And the most in card time.
 inline constexpr Nanos kOverdue = 150 * kMillisecond;     // From here on a tenant yields to nobody.
 inline constexpr Nanos kMostCredit = 300 * kMillisecond;  // The most that being delayed earns.
 
@@ -50,6 +51,7 @@ struct Situation {
   bool held = false;  // The last verdict was to wait.
   std::span<const Neighbour> neighbours;
   Nanos now = 0;
+  bool saves_up = false;  // Its cap holds it, and it had launched far ahead of the card.
 
   Nanos credit() const { return now - account.paid_until; }
 };
@@ -57,6 +59,9 @@ struct Situation {
 enum class Verdict { kWait, kOnShare, kBorrowed };
 
 Verdict Decide(const Situation& situation);
+
+// How long a cap will go on saying wait, if it does.
+Nanos TimeInDebt(const Situation& situation);
 
 // The part of the card's time that the tenant is owed: its share, or its part of the floor.
 double Rate(const Situation& situation);

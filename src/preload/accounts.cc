@@ -44,20 +44,28 @@ void Accounts::Look(Nanos now, bool busy) {
   neighbourhood_.Look(now, own.terms, own.account, busy);
 }
 
-Ruling Accounts::Decide(Nanos now, bool held) {
+Ruling Accounts::Decide(Nanos now, bool held, bool ran_ahead) {
   Ruling ruling;
   ruling.run_ahead = pacing::kUnbounded;
+  if (seat_.HasOtherCards()) ruling.company = pacing::Company::kActiveNeighbour;
   for (size_t level = 0; level <= outermost(); ++level) {
-    const pacing::Situation situation = SituationAt(level, now, held);
+    pacing::Situation situation = SituationAt(level, now, held);
+    situation.saves_up = held && ran_ahead && in_debt_[level];
     const pacing::Verdict verdict = pacing::Decide(situation);
     if (ruling.verdict != pacing::Verdict::kWait) ruling.verdict = verdict;
-    if (situation.terms.IsCapped() && -situation.credit() > ruling.debt) {
-      ruling.debt = -situation.credit();
-      ruling.owed = ruling.debt / 100 * situation.terms.share;
+    const Nanos debt = pacing::TimeInDebt(situation);
+    in_debt_[level] = debt > 0;
+    if (debt > ruling.debt) {
+      ruling.debt = debt;
+      ruling.owed = debt / 100 * situation.terms.share;
     }
     ruling.run_ahead = std::min(ruling.run_ahead, pacing::AllowedRunAhead(situation));
     if (level != outermost()) continue;
-    ruling.neighbour_waits = std::ranges::any_of(situation.neighbours, &pacing::Neighbour::waiting);
+    for (const pacing::Neighbour& neighbour : situation.neighbours) {
+      if (neighbour.active)
+        ruling.company = std::max(ruling.company, pacing::Company::kActiveNeighbour);
+      if (neighbour.waiting) ruling.company = pacing::Company::kWaitingNeighbour;
+    }
     OwnRecord::Store(seat_.record()->paid_until, situation.account.paid_until);
     OwnRecord::Store(seat_.record()->borrow_clock, situation.account.borrow_clock);
     OwnRecord::Store(seat_.record()->priority, situation.terms.priority);

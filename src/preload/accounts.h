@@ -15,7 +15,7 @@ struct Ruling {
   Nanos debt = 0;  // For how long a cap will go on saying wait. 0 if the reason is a neighbour.
   Nanos owed = 0;  // The same debt in card time.
   Nanos run_ahead = 0;
-  bool neighbour_waits = false;
+  pacing::Company company = pacing::Company::kAlone;
 };
 
 class Accounts {
@@ -26,7 +26,8 @@ class Accounts {
   void Look(Nanos now, bool busy);
   int others_busy() const { return neighbourhood_.others_busy(); }
 
-  Ruling Decide(Nanos now, bool held);
+  // `ran_ahead`: when the hold began, work was queued behind that which was running.
+  Ruling Decide(Nanos now, bool held, bool ran_ahead);
 
   void Charge(const pacing::Reading& reading, bool borrowed, Nanos now);
   void CountWaiting(Nanos time);
@@ -39,6 +40,7 @@ class Accounts {
   Seat& seat_;
   CurrentLimits limits_;
   Neighbourhood neighbourhood_;
+  std::array<bool, kMaxNesting> in_debt_ = {};  // At the last ruling.
   bool opened_ = false;
   uint32_t priced_version_ = 0;
 };

@@ -31,6 +31,12 @@ class Backlog {
   void Retire(Nanos now, bool held);
 
   bool empty() const { return batches_.empty(); }
+
+  // The expected time of the batches that wait behind another on the stream of the oldest.
+  Nanos Queued() const {
+    return empty() ? 0 : (CountOf(batches_[0].watch) - 1) * batching_.duration;
+  }
+
   bool IsFull(const Watch& watch) const;
   bool AnyFull() const;
 
@@ -44,7 +50,7 @@ class Backlog {
   // null if nothing is in flight.
   bool GivesWay(const Watch* busy, Nanos now, Nanos debt);
   bool GivesWayToSibling(const Watch& watch, Nanos now, Nanos owed) {
-    return siblings_.LetsThrough(now, owed, IsFull(watch));
+    return siblings_.LetsThrough(now, owed, IsFull(watch), empty());
   }
   bool sibling_stalled(Nanos now) const { return siblings_.Any(now); }
 

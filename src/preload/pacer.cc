@@ -85,7 +85,7 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
   }
   accounts_.Look(now, busy_ != nullptr);
   backlog_.Retire(now, meter_.held());
-  const Ruling ruling = accounts_.Decide(now, meter_.held());
+  const Ruling ruling = accounts_.Decide(now, meter_.held(), meter_.ran_ahead());
   backlog_.Plan(ruling.run_ahead);
 
   Nanos nap = HoldOrRelease(ruling, now, now - wait.began);
@@ -120,7 +120,9 @@ Nanos Pacer::HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited) {
   if (must_wait && !meter_.held()) {
     const bool all_finished = backlog_.batching().in_flight > 0 && backlog_.empty() &&
                               unmarked_ == 0 && left_in_batch_ >= batch_size_;
-    Charge(meter_.Hold(now, busy_ != nullptr && !all_finished, accounts_.others_busy()), now);
+    Charge(meter_.Hold(now, busy_ != nullptr && !all_finished, accounts_.others_busy(),
+                       backlog_.Queued()),
+           now);
     if (!parked_) WakeSampler(now);
   } else if (!must_wait && meter_.held()) {
     Charge(meter_.Release(now, accounts_.others_busy()), now);

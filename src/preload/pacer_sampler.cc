@@ -96,13 +96,13 @@ void Pacer::Sample() {
   accounts_.Look(now, busy);
   Charge(meter_.Sample(now, busy, accounts_.others_busy()), now);
 
-  const Ruling ruling = accounts_.Decide(now, meter_.held());
+  const Ruling ruling = accounts_.Decide(now, meter_.held(), meter_.ran_ahead());
   if (ruling.verdict != ruling_.verdict || ruling.run_ahead < ruling_.run_ahead / 2) open_ = false;
   if (ruling.verdict == pacing::Verdict::kWait && !meter_.held()) {
-    Charge(meter_.Hold(now, busy, accounts_.others_busy()), now);
+    Charge(meter_.Hold(now, busy, accounts_.others_busy(), backlog_.Queued()), now);
   }
   if (!busy && (meter_.held() || now - last_busy_ >= kParkAfter)) return Park(now);
-  next_sample_ = now + meter_.NextInterval(ruling.neighbour_waits, accounts_.others_busy());
+  next_sample_ = now + meter_.NextInterval(ruling.company, accounts_.others_busy());
 }
 
 void Pacer::Park(Nanos now) {
@@ -119,7 +119,7 @@ void Pacer::WakeSampler(Nanos now) {
     OwnRecord::Store(seat_.record()->sampling_until, now + tenant::kLease);
   }
   parked_ = false;
-  next_sample_ = now + meter_.NextInterval(ruling_.neighbour_waits, accounts_.others_busy());
+  next_sample_ = now + meter_.NextInterval(ruling_.company, accounts_.others_busy());
   next_reconcile_ = std::min(next_reconcile_, now + kReconcileInterval);
   FutexSignal(wake_sampler_);
 }

@@ -18,7 +18,7 @@ TEST_P(MeterRhythm, MeasuresTheBusyPart) {
   const Rhythm rhythm = GetParam();
   Meter meter(0x9e3779b97f4a7c15);
   Reading total;
-  for (Nanos now = 0; now < kDuration; now += meter.NextInterval(false, 0)) {
+  for (Nanos now = 0; now < kDuration; now += meter.NextInterval(Company::kAlone, 0)) {
     const Reading reading = meter.Sample(now, now % rhythm.period < rhythm.busy, 0);
     total.card_time += reading.card_time;
     total.idle_time += reading.idle_time;
@@ -44,12 +44,30 @@ TEST(Meter, FindsTheEndOfTheWorkWhileLaunchesAreHeld) {
     meter.Hold(start, true, 0);
     Nanos now = start;
     do {
-      now += meter.NextInterval(false, 0);
+      now += meter.NextInterval(Company::kAlone, 0);
       charged += meter.Sample(now, now < start + kDrain, 0).card_time;
     } while (now < start + kDrain);
     EXPECT_EQ(meter.Release(start + kSecond / 2, 0).card_time, 0);
   }
   EXPECT_NEAR(static_cast<double>(charged) / kHolds, kDrain, 10 * kMicrosecond);
+}
+
+TEST(Meter, LooksOftenOnlyWhereThatMatters) {
+  const auto samples_in_ten_seconds = [](Nanos period, Company company, bool at_its_cap = true) {
+    Meter meter(7);
+    int samples = 0;
+    for (Nanos now = 0; now < 10 * kSecond; now += meter.NextInterval(company, 0), ++samples) {
+      meter.Sample(now, now % period < period / 2, 0);
+      if (!at_its_cap || samples % 16 != 0) continue;
+      meter.Hold(now, true, 0);
+      meter.Release(now, 0);
+    }
+    return samples;
+  };
+  EXPECT_NEAR(samples_in_ten_seconds(100 * kSecond, Company::kAlone), 2700, 300);
+  EXPECT_NEAR(samples_in_ten_seconds(100 * kSecond, Company::kActiveNeighbour), 10'000, 500);
+  EXPECT_NEAR(samples_in_ten_seconds(100 * kMicrosecond, Company::kAlone), 10'000, 500);
+  EXPECT_NEAR(samples_in_ten_seconds(100 * kMicrosecond, Company::kAlone, false), 1900, 200);
 }
 
 TEST(Meter, SplitsTimeAmongTheBusy) {

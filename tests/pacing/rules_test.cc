@@ -81,6 +81,29 @@ TEST(Rules, AThrottledTenantIsDelayedEvenly) {
   EXPECT_LE(std::ranges::max(latencies), 4200 * kMicrosecond);
 }
 
+TEST(Rules, ATenantThatQueuesWorkSavesUpForAShortRun) {
+  const auto wait = [](int share, bool saves_up) {
+    return TimeInDebt({.terms = {.share = share},
+                       .account = {kMillisecond, 0},
+                       .held = true,
+                       .neighbours = {},
+                       .saves_up = saves_up});
+  };
+  EXPECT_EQ(wait(25, false), kMillisecond);
+  EXPECT_EQ(wait(25, true), 13 * kMillisecond);
+  EXPECT_EQ(wait(50, true), 11 * kMillisecond);
+  EXPECT_EQ(wait(100, true), kMillisecond);
+}
+
+TEST(Rules, IdlingEarnsALargeShareNoMoreCardTimeThanASmallOne) {
+  for (const int share : {30, 60, 95}) {
+    const Situation idle = {
+        .terms = {.share = share}, .account = {}, .neighbours = {}, .now = kSecond};
+    const auto saved = static_cast<double>(kSecond - Pay(idle, 0, kSecond)) * share / 100;
+    EXPECT_NEAR(saved, kIdleCardTime, kMicrosecond) << share;
+  }
+}
+
 TEST(Rules, ALiarKeepsNoMoreThanItsShareFromABorrower) {
   Job liar = Capped(10);
   liar.lies = true;
