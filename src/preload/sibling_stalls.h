@@ -43,10 +43,20 @@ class SiblingStalls {
   }
 
   // Asked while a launch is held. `owed` is the debt in card time, and `full` whether the launch's
-  // stream has all the work that it may queue. True: let this one go.
-  bool LetsThrough(Nanos now, Nanos owed, bool full) {
+  // stream has all the work that it may queue, and `idle` whether we have none. True: let this one
+  // go.
+  bool LetsThrough(Nanos now, Nanos owed, bool full, bool idle) {
+    // A peer's wait ends with our work, but is told to have ended only at its next sample. Were we
+    // to follow that, the peer would then follow us, and neither would ever stop.
+    if (idle && !was_idle_) idle_since_ = now;
+    was_idle_ = idle;
     // Another card's work adds nothing to this card's debt, so that wait ends by itself.
-    if (Any(now) && shared_.stalled_card != card_) return owed > 0 && owed < kOverdraft && !full;
+    if (Any(now) && shared_.stalled_card != card_) {
+      const bool confirmed = shared_.stalled_until - tenant::kLease > idle_since_;
+      const bool follows = confirmed && owed > 0 && owed < kOverdraft && !full;
+      if (follows) was_idle_ = false;
+      return follows;
+    }
     const uint32_t ended = shared_.stalls_ended;
     if (std::exchange(seen_ended_, ended) != ended ||
         !tenant::InForce(shared_.stalled_until, now)) {
@@ -56,7 +66,10 @@ class SiblingStalls {
     return Any(now) && guard_.LetsThrough(now, 0);
   }
 
-  void Unblocked() { guard_.Unblocked(); }
+  void Unblocked() {
+    guard_.Unblocked();
+    was_idle_ = false;
+  }
 
  private:
   static constexpr Nanos kWorthTelling = 3 * kMillisecond;
@@ -71,6 +84,8 @@ class SiblingStalls {
   pacing::StallGuard guard_;
   Nanos busy_since_ = 0;
   uint32_t seen_ended_ = 0;
+  Nanos idle_since_ = 0;
+  bool was_idle_ = false;
   bool told_ = false;
 };
 

@@ -1,11 +1,13 @@
 """One stream, thread or card of a job never holds up the others more than its limit demands."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 from harness import GiB, cuda, wait_until
 from harness.files import record_of
-from harness.shares import Load, eventually, expect, worker
+from harness.ranks import SLOWER_STEP, coupled_ranks
+from harness.shares import Load, eventually, expect, measure, worker
 
 pytestmark = pytest.mark.sim_only
 
@@ -55,25 +57,13 @@ def test_a_kernel_that_never_ends_does_not_slow_the_other_streams(machine):
 
 @pytest.mark.parametrize("compute", [20, 45])
 def test_ranks_that_wait_for_each_other_on_two_cards_keep_moving(machine, compute):
-    machine.simulate("2x24GiB")
-    puppet = worker(machine, machine.tenant(compute=compute))
-    flags = puppet("cuMemHostAlloc ? 4096 3")
-    steps = {}
-    for card, seconds, (own, peer) in ((0, 0.010, (0, 64)), (1, 0.012, (64, 0))):
-        stream = puppet.open(card).stream()
-        steps[puppet.context] = (
-            puppet.work(seconds, stream),
-            puppet.launch("set_flag", stream, flags + own),
-            puppet.launch("wait_flag", stream, flags + peer),
-            f"cuStreamWriteValue32_v2 {stream} {flags + peer} 0 0",
-            f"cuStreamSynchronize {stream}",
-        )
-    for context, commands in steps.items():
-        puppet("cuCtxSetCurrent", context)
-        slower_rank = Load(puppet, *commands, seconds=0.012)
+    slower_rank = SimpleNamespace(loop=coupled_ranks(machine, compute), seconds=SLOWER_STEP)
     time.sleep(2)  # Long enough for waits that feed each other to have grown.
     # The few milliseconds for which a rank spins before its peer follows are charged too.
-    expect({slower_rank: (0.5 * compute / 100, compute / 100 + 0.1)}, window=1)
+    eventually(
+        lambda: 100 * measure([slower_rank], window=1)[0],
+        lambda got: 0.75 * compute <= got <= compute + 10,
+    )
 
 
 def test_short_kernels_earn_a_new_long_one_no_run_ahead(machine):
