@@ -10,6 +10,8 @@ namespace {
 // How out of date the correction may be when memory is taken or the slice is shown.
 constexpr Nanos kFreshEnough = 100 * kMillisecond;
 
+constexpr Nanos kKeptFreshEnough = 100 * kMicrosecond;
+
 constexpr int kEagerSettles = 16;
 
 // The driver hands out the card in these, so a smaller remainder is not really free.
@@ -350,10 +352,14 @@ std::optional<Slice> Budget::View(uint64_t card_total, uint64_t card_free, bool 
     slice->free = std::min(slice->free, Excess(limit, used) / kPage * kPage);
   }
   if (slice) {
-    const uint64_t kept = reservations_.ReservedBytes(seat_.tenancy().runtime(), seat_.uuid());
+    // Looking costs a fifth of the driver's own answer.
+    if (const Nanos now = Now(); now - kept_at_ > kKeptFreshEnough) {
+      kept_ = reservations_.ReservedBytes(seat_.tenancy().runtime(), seat_.uuid());
+      kept_at_ = now;
+    }
     slice->used = std::min(slice->used, slice->total);
     slice->free = std::min(slice->free, slice->total - slice->used);
-    uint64_t to_be_had = Excess(card_free, kept);
+    uint64_t to_be_had = Excess(card_free, kept_);
     if (to_be_had < slice->free) to_be_had += commons.Parkable();
     slice->free = std::min(slice->free, to_be_had);
   }

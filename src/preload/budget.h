@@ -153,6 +153,8 @@ class Budget {
   Mutex mutex_;
   CurrentLimits limits_;
   tenant::ReservationWatch reservations_;
+  uint64_t kept_ = 0;  // What View last found reserved, and when.
+  Nanos kept_at_ = 0;
 
   std::array<uint64_t, tenant::kMemoryKinds> counted_ = {};
   uint64_t reserved_ = 0;

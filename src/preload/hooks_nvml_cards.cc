@@ -97,8 +97,9 @@ nvmlReturn_t ShowSlice(nvmlReturn_t (*real)(nvmlDevice_t, Memory*), nvmlDevice_t
   const auto bare = [&] { return real(device, memory); };
   return AnswerNvml(bare, [&](Process& process) {
     if (const nvmlReturn_t result = bare()) return result;
-    const std::optional<Uuid> uuid = UuidOf(device);
-    Card* card = uuid ? process.FindCard(*uuid, 0) : nullptr;
+    Card* card = process.KnownCard(device);
+    if (const auto uuid = card == nullptr ? UuidOf(device) : std::nullopt)
+      card = process.FindCard(*uuid, 0);
     if (card == nullptr) return NVML_SUCCESS;
     const GateVisit visit(process);
     const auto slice = card->budget.View(memory->total, memory->free, visit.may_call_cuda());

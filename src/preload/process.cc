@@ -70,7 +70,17 @@ Card* Process::FindCard(const Uuid& uuid, size_t ordinal) {
   return find();
 }
 
+Card* Process::KnownCard(nvmlDevice_t device) {
+  const Lock lock(cards_mutex_);
+  Card** found =
+      std::ranges::find(cards_, device, [](Card* card) { return card->seat.nvml_device(); });
+  return found != cards_.end() ? *found : nullptr;
+}
+
 Card* Process::FindCard(CUdevice device) {
+  if (const auto index = static_cast<size_t>(device); index < in_use_.size()) {
+    if (Card* card = in_use_[index].load(std::memory_order_acquire)) return card;
+  }
   const driver::CudaApi& api = Cuda();
   auto* const ask =
       driver::Has(api.cuDeviceGetUuid_v2) ? api.cuDeviceGetUuid_v2 : api.cuDeviceGetUuid;

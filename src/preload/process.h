@@ -25,6 +25,9 @@ class Process {
   Card* FindCard(const Uuid& uuid, size_t ordinal);
   Card* FindCard(CUdevice device);
 
+  // Null unless one of those has found the card before.
+  Card* KnownCard(nvmlDevice_t device);
+
   // These are for using it. Each is null if the driver is going to refuse the call anyway.
   Card* UseCard(CUdevice device) {
     const auto index = static_cast<size_t>(device);
