@@ -47,13 +47,21 @@ bench-cluster: bench-programs
 	$(PYTHON) bench/extender_throughput.py
 	$(PYTHON) bench/monitor.py
 
-# All but the first two need a card that nothing else uses. Each script's --help tells how to narrow it.
+# All but the first three need a card that nothing else uses. Each script's --help tells how to narrow it.
+# PEER=path/to/lib.so measures another limiter beside ours.
+WITH_PEER = $(if $(PEER),--peer '$(PEER)')
 bench: bench-programs
-	$(GPU_PYTHON) bench/preload.py
+	$(GPU_PYTHON) bench/preload.py $(WITH_PEER)
 	build/tests/bin/sample_cost
-	$(GPU_PYTHON) bench/gauntlet.py
-	$(GPU_PYTHON) bench/burst.py
-	$(GPU_PYTHON) bench/training.py
+	$(PYTHON) bench/ranks.py
+	$(GPU_PYTHON) bench/shares.py $(WITH_PEER) --json build/shares.json
+	$(GPU_PYTHON) bench/gauntlet.py $(WITH_PEER)
+	$(GPU_PYTHON) bench/calls.py $(WITH_PEER)
+	$(GPU_PYTHON) bench/throughput.py $(WITH_PEER)
+	$(GPU_PYTHON) bench/sampler.py $(WITH_PEER)
+	$(GPU_PYTHON) bench/priority.py $(WITH_PEER)
+	$(GPU_PYTHON) bench/burst.py $(WITH_PEER)
+	$(GPU_PYTHON) bench/parking.py
 
 lint:
 	@scripts/setup.sh lint

@@ -24,7 +24,17 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO
 
-from rig import (BUILD, Card, Environment, add_limiters, limiters_of, new_parser, percentile, positive, program)
+from rig import (
+    BUILD,
+    Card,
+    Environment,
+    add_limiters,
+    limiters_of,
+    new_parser,
+    percentile,
+    positive,
+    program,
+)
 
 TIMED_PHASES = {"init": ["init"], "allocate": ["context", "allocate"]}
 CONTEXT_MIB = 530
@@ -120,7 +130,9 @@ def sizes_for(goal: str, asked: Sequence[int], card: Card) -> list[int]:
 def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
-    parser.add_argument("--rounds", type=positive, default=4, help="every other one in reverse order")
+    parser.add_argument(
+        "--rounds", type=positive, default=4, help="every other one in reverse order"
+    )
     parser.add_argument("--phases", nargs="+", choices=TIMED_PHASES, default=list(TIMED_PHASES))
     parser.add_argument("--workers", nargs="+", type=positive, default=[1, 32, 300])
     parser.add_argument("--tenants", type=positive, default=1, help="to spread the workers over")
@@ -163,7 +175,9 @@ def main() -> None:
                 for case in limiters:
                     ratio = statistics.mean(p99[case]) / statistics.mean(p99["bare"])
                     label = " (simulated)" if card.simulated else ""
-                    print(f"burst {goal} {size} {case}: p99 {ratio:.2f} times bare{label}", flush=True)
+                    print(
+                        f"burst {goal} {size} {case}: p99 {ratio:.2f} times bare{label}", flush=True
+                    )
     print(f"each worker's phase times are in {options.times}")
     sys.exit(1 if failed else 0)
 

@@ -1,5 +1,5 @@
-// The measured program of calls.py. It times each family of hooked calls as a program reaches it, and
-// past every preload, in turns within one process. It prints a line of JSON for each.
+// The measured program of calls.py. It times each family of hooked calls as a program reaches it,
+// and past every preload, in turns within one process. It prints a line of JSON for each.
 #include <algorithm>
 #include <functional>
 #include <vector>

@@ -37,8 +37,8 @@ bool HasInput() {
 void Answer(uint64_t kernels, Nanos moment, std::vector<Nanos>& lengths) {
   std::ranges::sort(lengths);
   const Nanos p99 = lengths.empty() ? 0 : lengths[(lengths.size() * 99 + 99) / 100 - 1];
-  printf("{\"kernels\":%lu,\"moment\":%.7f,\"step_p99\":%.7f}\n", kernels,
-         Seconds(moment), Seconds(p99));
+  printf("{\"kernels\":%lu,\"moment\":%.7f,\"step_p99\":%.7f}\n", kernels, Seconds(moment),
+         Seconds(p99));
   fflush(stdout);
   lengths.clear();
 }
@@ -56,7 +56,8 @@ void AnswerCost() {
     long count = 0;
     status >> count;
     wake_ups += count;
-    used += Now(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | 6U));  // Its own clock.
+    used +=
+        Now(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | 6U));  // Its own clock.
   }
   printf("{\"seconds\":%.7f,\"wake_ups\":%ld,\"moment\":%.7f}\n", Seconds(used), wake_ups,
          Seconds(Now()));

@@ -65,6 +65,10 @@ class Tenants:
         )
         return {k: v for k, v in os.environ.items() if not k.startswith(limiting)} | own
 
+    def apart(self, limits: Limits) -> Environment:
+        """A tenant that has no neighbours, although others wait for their turn to be measured."""
+        return self.new(limits) | {"ALIQUOT_RUNTIME_DIR": tempfile.mkdtemp(dir=self._runtime)}
+
     def new(self, limits: Limits) -> Environment:
         """The programs that get the same environment are one tenant."""
         ledger = Path(tempfile.mkdtemp(dir=self.scratch)) / "tenant.cache"

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """What a limiter's own threads cost: in one busy process, in an idle one, and in a crowd.
 
-In the crowd each process is a tenant without a compute limit, so that all are busy at once.
+In the crowd each process is a tenant without a compute limit, so that all are busy at once. A
+peer is spared that, as starting so many can take it minutes.
 """
 
 import time
@@ -10,7 +11,8 @@ from collections.abc import Sequence
 from rig import Card, Tenants, add_limiters, limiters_of, new_parser
 from worker import Kernels, Worker, ask_all, workers_in
 
-SECONDS = 2
+SETTLING_SECONDS = 0.7
+SECONDS = 1.5
 MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "4g"}
 
 # The compute limit, and each step's kernels, length and pause in seconds.
@@ -29,18 +31,23 @@ def report(label: str, workers: Sequence[Worker]) -> None:
         sum((last[key] - first[key]) / (last["moment"] - first["moment"]) for first, last in pairs)
         for key in ("seconds", "wake_ups")
     )
-    print(f"sampler {label:42} {cores:6.2%} of a core, {wake_ups:.0f} wake-ups a second", flush=True)
+    print(
+        f"sampler {label:46} {cores:6.2%} of a core, {wake_ups:.0f} wake-ups a second", flush=True
+    )
 
 
 def measure(limiter: str, tenants: Tenants, kernels: Kernels, crowd: int) -> None:
     limits = [MEMORY | {"CUDA_DEVICE_SM_LIMIT": limit} for limit, _ in BUSY.values()]
-    with workers_in([tenants.new(each) for each in limits]) as workers:
-        for worker, (label, (_, step)) in zip(workers, BUSY.items(), strict=True):
+    with workers_in([*map(tenants.apart, limits), *map(tenants.new, limits[:2])]) as workers:
+        for worker, (label, (_, step)) in zip(workers, BUSY.items(), strict=False):
             worker.ask(kernels.run(*step))
-            time.sleep(0.3)
+            time.sleep(SETTLING_SECONDS)
             report(f"{limiter} {label}", [worker])
             worker.ask("rest")
         report(f"{limiter} idle", workers[1:2])
+        ask_all(workers[-2:], kernels.run(100e-6))
+        time.sleep(SETTLING_SECONDS)
+        report(f"{limiter} at a limit of 50, beside a borrower", workers[-1:])
     if crowd:
         with workers_in([tenants.new(MEMORY) for _ in range(crowd)], "sleeping") as workers:
             ask_all(workers, kernels.run(100e-6, 0.002))
@@ -56,7 +63,7 @@ def main() -> None:
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
         kernels = Kernels(bare)
         for limiter, tenants in limiters.items():
-            measure(limiter, tenants, kernels, options.crowd)
+            measure(limiter, tenants, kernels, options.crowd if limiter == "aliquot" else 0)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rig import Card, Tenants, add_limiters, limiters_of, new_parser, positive
+from rig import Card, Limits, Tenants, add_limiters, limiters_of, new_parser, positive
 from worker import Kernels, Worker, ask_all, pace, workers_in
 
 SETTLING_SECONDS = 0.5
@@ -37,6 +37,10 @@ class Result(NamedTuple):
     got: float
 
 
+def limited_to(limit: int) -> Limits:
+    return {"CUDA_DEVICE_MEMORY_LIMIT": "4g", "CUDA_DEVICE_SM_LIMIT": limit}
+
+
 def measure(workers: Sequence[Worker], lengths: Sequence[int], kernels: Kernels) -> list[float]:
     for worker, length in zip(workers, lengths, strict=True):
         worker.ask(kernels.run(length / 1e6))
@@ -58,13 +62,13 @@ class Sweep:
         self.results: list[Result] = []
 
     def alone(self, limits: Sequence[int], lengths: Sequence[int]) -> None:
-        with workers_in([self._environment(limit) for limit in limits]) as workers:
+        with workers_in([self._tenants.apart(limited_to(limit)) for limit in limits]) as workers:
             for length in lengths:
                 for limit, worker in zip(limits, workers, strict=True):
                     self._record([worker], [(limit, length)])
 
     def together(self, mix: Sequence[tuple[int, int]]) -> None:
-        with workers_in([self._environment(limit) for limit, _ in mix]) as workers:
+        with workers_in([self._tenants.new(limited_to(limit)) for limit, _ in mix]) as workers:
             self._record(workers, mix)
 
     def summarise(self) -> None:
@@ -75,9 +79,6 @@ class Sweep:
                     f"shares {self._limiter} {kind}: mean error {statistics.mean(errors):.2f} "
                     f"points, worst {max(errors):.2f}, in {len(errors)} cases"
                 )
-
-    def _environment(self, limit: int) -> dict[str, str]:
-        return self._tenants.new({"CUDA_DEVICE_MEMORY_LIMIT": "4g", "CUDA_DEVICE_SM_LIMIT": limit})
 
     def _record(self, workers: Sequence[Worker], mix: Sequence[tuple[int, int]]) -> None:
         for _, length in mix:
@@ -98,9 +99,14 @@ def main() -> None:
     add_limiters(parser)
     parser.add_argument("--limits", nargs="*", type=positive, default=[5, 25, 50, 75, 95])
     parser.add_argument(
-        "--kernels", nargs="+", type=positive, default=[5, 100, 2000, 50_000], metavar="MICROSECONDS"
+        "--kernels",
+        nargs="+",
+        type=positive,
+        default=[5, 100, 2000, 50_000],
+        metavar="MICROSECONDS",
     )
     parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
+    parser.add_argument("--only", choices=["aliquot", "peer"])
     parser.add_argument("--json", type=Path, help="where to keep the results, for chart.py")
     options = parser.parse_args()
 
@@ -110,6 +116,8 @@ def main() -> None:
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
         kernels = Kernels(bare)
         for limiter, tenants in limiters.items():
+            if options.only not in (None, limiter):
+                continue
             sweep = Sweep(limiter, tenants, kernels)
             sweep.alone(options.limits, options.kernels)
             for size in options.mixes:

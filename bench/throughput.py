@@ -3,18 +3,20 @@
 
 Training and decoding by a CUDA graph keep the card busy, so only a limit of 100 or a borrower's is
 never reached. Eager decoding leaves it idle half the time, and is also run under a cap of 90.
-The jobs take short turns, forwards and backwards, and each figure is the median over the rounds.
-A second bare job shows how far two processes differ anyway.
+The jobs take short turns, forwards and backwards, and a job's pace is the median of its turns.
+Eager decoding is bound by Python, whose processes differ, so it is the mean of several jobs.
 
-Needs PyTorch, torchvision, and a card that nothing else uses, with 9 GiB for each job.
+Needs PyTorch, torchvision, and a card that nothing else uses, with 60 GiB.
 """
 
+import argparse
 import contextlib
 import statistics
 import sys
+import time
 
 from child import Child
-from rig import HERE, Card, add_limiters, limiters_of, new_parser, positive
+from rig import HERE, Card, Tenants, add_limiters, limiters_of, new_parser, positive
 
 WORKS = ["training", "graph", "eager"]
 MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "16g"}
@@ -34,46 +36,56 @@ def ask(name: str, job: Child, line: str | None = None) -> float:
     return answer.get("pace", 0)
 
 
+def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace) -> None:
+    cases = []
+    for _ in range(options.copies if work == "eager" else 1):
+        cases.append(("bare", limiters["aliquot"].bare()))
+        for limiter, tenants in limiters.items():
+            for label, limits in LIMITS.items():
+                if (work == "eager" or "cap" not in label) and (
+                    limiter == "aliquot" or "borrows" not in label
+                ):
+                    cases.append((f"{limiter}, {label}", tenants.apart({**MEMORY, **limits})))
+    with contextlib.ExitStack() as stack:
+        jobs = []
+        for name, env in cases:
+            command = [sys.executable, HERE / "throughput_job.py", work]
+            jobs.append((name, stack.enter_context(Child(command, env, log=None))))
+        began = time.monotonic()
+        for name, job in jobs:
+            ask(name, job)
+        print(f"{len(jobs)} {work} jobs started in {time.monotonic() - began:.0f} s", flush=True)
+        turns: dict[Child, list[float]] = {job: [] for _, job in jobs}
+        for turn in range(options.rounds):
+            for name, job in jobs[:: 1 if turn % 2 == 0 else -1]:
+                turns[job].append(ask(name, job, str(options.seconds)))
+        for _, job in jobs:
+            job.dismiss()
+
+    paces: dict[str, list[float]] = {}
+    for name, job in jobs:
+        paces.setdefault(name, []).append(statistics.median(turns[job]))
+    bare = statistics.mean(paces["bare"])
+    for name, each in paces.items():
+        print(
+            f"throughput {work:8} {name:24} {statistics.mean(each) / bare:6.1%} of {bare:.1f} "
+            f"steps a second ({' '.join(f'{pace / bare:.1%}' for pace in each)})",
+            flush=True,
+        )
+
+
 def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
+    parser.add_argument("--works", nargs="+", choices=WORKS, default=WORKS)
     parser.add_argument("--rounds", type=positive, default=6)
-    parser.add_argument("--seconds", type=float, default=0.3, help="of one turn")
+    parser.add_argument("--seconds", type=float, default=0.2, help="of one turn")
+    parser.add_argument("--copies", type=positive, default=3, help="of each eager job")
     options = parser.parse_args()
-
     print(Card(), flush=True)
-    with limiters_of(options) as limiters, contextlib.ExitStack() as stack:
-        environments = {name: limiters["aliquot"].bare() for name in ("bare", "bare again")}
-        for limiter, tenants in limiters.items():
-            for label, limits in LIMITS.items():
-                if limiter == "aliquot" or "borrows" not in label:
-                    environments[f"{limiter}, {label}"] = tenants.new({**MEMORY, **limits})
-        # Tenants would otherwise be each other's neighbours.
-        for index, env in enumerate(environments.values()):
-            env["ALIQUOT_RUNTIME_DIR"] += f"/{index}"
-        command = [sys.executable, HERE / "throughput_job.py"]
-        jobs = {
-            name: stack.enter_context(Child(command, env, log=None))
-            for name, env in environments.items()
-        }
-        for name, job in jobs.items():
-            ask(name, job)
-
-        for work in WORKS:
-            names = [name for name in jobs if work == "eager" or "cap" not in name]
-            paces: dict[str, list[float]] = {name: [] for name in names}
-            for turn in range(options.rounds):
-                for name in names[:: 1 if turn % 2 == 0 else -1]:
-                    paces[name].append(ask(name, jobs[name], f"{work} {options.seconds}"))
-            bare = statistics.median(paces["bare"] + paces["bare again"])
-            for name, each in paces.items():
-                print(
-                    f"throughput {work:8} {name:24} {statistics.median(each) / bare:6.1%} of "
-                    f"{bare:.1f} steps a second ({min(each) / bare:.1%} to {max(each) / bare:.1%})",
-                    flush=True,
-                )
-        for job in jobs.values():
-            job.dismiss()
+    with limiters_of(options) as limiters:
+        for work in options.works:
+            measure(work, limiters, options)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""The job of throughput.py. For each line `WORK SECONDS`, it does that work for so long."""
+"""The job of throughput.py: throughput_job.py WORK. Each line of input is a time to work for."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -61,18 +62,17 @@ class Decoder:
         self.tokens.copy_(functional.linear(state, self._words).argmax(1))
 
 
-def decoding() -> tuple[Step, Step]:
-    """Eagerly and by a CUDA graph. Each step reads its tokens back, as a server does."""
+def decoding(by_graph: bool) -> Step:
+    """Each step reads its tokens back, as a server does."""
     decoder = Decoder()
-    decoder.advance()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        decoder.advance()
-
-    def step_by(advance: Step) -> Step:
-        return lambda: (advance(), decoder.tokens.tolist())
-
-    return step_by(decoder.advance), step_by(graph.replay)
+    advance = decoder.advance
+    if by_graph:
+        advance()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            advance()
+        advance = graph.replay
+    return lambda: (advance(), decoder.tokens.tolist())
 
 
 def steps_per_second(step: Step, seconds: float) -> float:
@@ -88,14 +88,13 @@ def steps_per_second(step: Step, seconds: float) -> float:
 
 def main() -> None:
     with torch.device("cuda"):
-        eager, graph = decoding()
-        works = {"training": training(), "graph": graph, "eager": eager}
-    for step in works.values():
-        steps_per_second(step, 0.1)
+        step = training() if sys.argv[1] == "training" else decoding(sys.argv[1] == "graph")
+    steps_per_second(step, 0.1)
+    # Cores differ by more than is to be measured. The other threads exist by now, and stay free.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     print("{}", flush=True)
     for line in sys.stdin:
-        work, seconds = line.split()
-        print(json.dumps({"pace": steps_per_second(works[work], float(seconds))}), flush=True)
+        print(json.dumps({"pace": steps_per_second(step, float(line))}), flush=True)
 
 
 if __name__ == "__main__":

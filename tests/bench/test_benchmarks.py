@@ -19,7 +19,7 @@ def bench(machine, script, *options):
 def burst(machine, *options):
     """Returns the result, its rows by phase, size and case, and the workers' own lines."""
     times = machine.folder / "times.jsonl"
-    result = bench(machine, "burst.py", "--times", times, *options)
+    result = bench(machine, "burst.py", "--times", times, "--rounds", 1, *options)
     assert times.exists(), result.stderr
     rows = {}
     for line in re.findall(r"^(?:init|allocate) .*", result.stdout, re.MULTILINE):
@@ -28,15 +28,32 @@ def burst(machine, *options):
     return result, rows, [json.loads(line) for line in times.read_text().splitlines()]
 
 
-def test_the_cost_of_preloading_is_the_difference_of_two_medians(machine):
-    result = bench(machine, "preload.py", "--runs", 5)
+def test_a_peer_is_measured_against_the_same_bare_runs(machine):
+    result = bench(machine, "preload.py", "--runs", 5, "--peer", machine.build.library)
     assert result.returncode == 0, result.stderr
-    bare, library, added, _ = map(float, re.findall(r"(-?[\d.]+) ms", result.stdout))
-    assert bare > 0
-    assert added == pytest.approx(library - bare, abs=0.002)
+    rows = re.findall(r"preload (\w+): adds -?[\d.]+ ms to the ([\d.]+) ms", result.stdout)
+    assert [name for name, _ in rows] == ["aliquot", "peer"]
+    assert float(rows[0][1]) == float(rows[1][1]) > 0
 
 
-@pytest.mark.parametrize("script", ["preload.py", "burst.py", "gauntlet.py", "training.py"])
+def test_every_family_of_calls_is_timed(machine):
+    result = bench(machine, "calls.py", "--runs", 1)
+    ratios = dict(re.findall(r"calls aliquot +(.*?) +bare .* ([\d.]+) times", result.stdout))
+    assert len(ratios) == 19 and "status" not in result.stdout, result.stdout + result.stderr
+
+
+def test_a_share_is_the_work_done_against_the_bare_cards(machine):
+    kept = machine.folder / "shares.json"
+    options = ["--limits", 30, "--kernels", 2000, "--mixes", "--json", kept]
+    result = bench(machine, "shares.py", *options)
+    assert result.returncode == 0, result.stderr
+    [case] = json.loads(kept.read_text())["results"]
+    assert (case["limiter"], case["limit"]) == ("aliquot", 30) and 0 < case["got"] < 100
+    error = float(re.search(r"mean error ([\d.]+)", result.stdout)[1])
+    assert error == pytest.approx(abs(case["got"] - 30), abs=0.01)
+
+
+@pytest.mark.parametrize("script", ["preload.py", "burst.py", "gauntlet.py", "throughput.py"])
 def test_a_library_that_does_not_load_is_not_measured(machine, script):
     (machine.folder / "broken.so").write_text("not a library")
     result = bench(machine, script, "--library", "broken.so")
@@ -62,7 +79,7 @@ def test_a_burst_is_summarised_from_its_workers_own_times(machine):
         assert figures == pytest.approx([ns / 1e6 for ns in expected], abs=0.006)
         assert failed == 0
     assert rows["allocate", 21, "bare"][2] == "none=21"
-    assert rows["allocate", 21, "library"][2] == "own-pid=21"
+    assert rows["allocate", 21, "aliquot"][2] == "own-pid=21"
 
 
 def test_a_burst_of_contexts_leaves_a_fifth_of_the_card_free(machine):
