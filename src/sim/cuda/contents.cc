@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 
 namespace aliquot::sim {
@@ -100,7 +101,14 @@ void FillContents(Process& process, uint64_t address, uint32_t word, uint64_t si
 std::optional<uint32_t> ReadWord(Process& process, uint64_t address) {
   uint32_t word = 0;
   if (!IsAccessible(process, address, sizeof word)) return std::nullopt;
-  ReadContents(process, address, &word, sizeof word);
+  ForEachPart(process, address, sizeof word, [&](const Part& part) {
+    // The program may be writing a flag in host memory just now.
+    if (part.host() != nullptr && part.size == sizeof word && part.at % sizeof word == 0) {
+      word = std::atomic_ref(*reinterpret_cast<uint32_t*>(part.host())).load();
+    } else {
+      ReadContents(process, address, &word, sizeof word);
+    }
+  });
   return word;
 }
 
