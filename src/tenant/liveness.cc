@@ -12,13 +12,21 @@ namespace {
 constexpr int kGetDescriptionLock = 36;
 constexpr int kSetDescriptionLock = 37;
 
-pthread_mutex_t fork_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+pthread_mutex_t fork_mutex = PTHREAD_MUTEX_INITIALIZER;
 pthread_once_t fork_handlers_once = PTHREAD_ONCE_INIT;
 
-void InstallForkHandlers() {
-  pthread_atfork([] { pthread_mutex_lock(&fork_mutex); }, [] { pthread_mutex_unlock(&fork_mutex); },
-                 [] { fork_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; });
+// A recursive mutex knows its owner by thread ID, so a forked child could not unlock it.
+[[gnu::tls_model("initial-exec")]] thread_local unsigned barriers_of_thread = 0;
+
+void HoldOffForks() {
+  if (barriers_of_thread++ == 0) pthread_mutex_lock(&fork_mutex);
 }
+
+void AllowForks() {
+  if (--barriers_of_thread == 0) pthread_mutex_unlock(&fork_mutex);
+}
+
+void InstallForkHandlers() { pthread_atfork(HoldOffForks, AllowForks, AllowForks); }
 
 struct flock Describe(off_t byte, LockMode mode) {
   struct flock lock {};
@@ -45,10 +53,10 @@ bool IsLockConflict(int error_number) { return error_number == EAGAIN || error_n
 
 ForkBarrier::ForkBarrier() {
   pthread_once(&fork_handlers_once, InstallForkHandlers);
-  pthread_mutex_lock(&fork_mutex);
+  HoldOffForks();
 }
 
-ForkBarrier::~ForkBarrier() { pthread_mutex_unlock(&fork_mutex); }
+ForkBarrier::~ForkBarrier() { AllowForks(); }
 
 Mapping::Mapping(const Fd& file, size_t size, int protection) {
   void* address = mmap(nullptr, size, protection, MAP_SHARED, file.get(), 0);
