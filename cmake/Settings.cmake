@@ -11,6 +11,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 get_filename_component(ALIQUOT_ROOT ${CMAKE_CURRENT_LIST_DIR} DIRECTORY)
 include_directories(${ALIQUOT_ROOT}/src)
 add_compile_options(-Wall -Wextra -Wconversion -Werror)
+include(${CMAKE_CURRENT_LIST_DIR}/Sanitizers.cmake)
 
 find_program(CCACHE ccache)
 if(CCACHE)

@@ -9,6 +9,8 @@ pytest.register_assert_rewrite("harness")
 from harness import Machine  # noqa: E402
 from harness.kubernetes import ApiServer  # noqa: E402
 
+pytest_plugins = ["harness.sanitizers"]
+
 GPU_TESTS = Path(__file__).parent / "gpu"
 CLUSTER_TESTS = Path(__file__).parent / "cluster"
 

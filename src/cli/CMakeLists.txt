@@ -19,7 +19,7 @@ foreach(source IN LISTS sources)
 endforeach()
 set_source_files_properties(control/screen.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The commands spend their time in system calls, and in the libraries that they link.
-target_compile_options(aliquot_cli PRIVATE -O1)
+target_compile_options(aliquot_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(aliquot main.cc)
 target_link_libraries(aliquot PRIVATE aliquot_cli)

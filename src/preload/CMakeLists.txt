@@ -37,7 +37,11 @@ target_link_options(preload PRIVATE
 target_link_libraries(preload PRIVATE -Wl,--no-as-needed dl pthread)
 
 set(sysroot ${ALIQUOT_TOOLS}/sysroot/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu/sysroot)
-if(EXISTS ${sysroot})
+if(ALIQUOT_SANITIZE)
+  aliquot_borrow_sanitizer(preload)
+  # The sanitizer's own start-up calls dlsym.
+  set_property(SOURCE real_dlsym.cc routes.cc APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize=all)
+elseif(EXISTS ${sysroot})
   target_compile_options(preload PRIVATE --sysroot=${sysroot}
     $<$<COMPILE_LANGUAGE:CXX>:-include${CMAKE_CURRENT_SOURCE_DIR}/old_glibc.h>)
   if(CMAKE_CROSSCOMPILING)

@@ -7,10 +7,14 @@ endif()
 # The libraries are mounted into containers, so they bring their own C++ run time, and ask for no
 # more than glibc 2.17. The shims cover the compilers that come with the two releases named here.
 add_library(sim_runtime INTERFACE)
-target_link_options(sim_runtime INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+if(NOT ALIQUOT_SANITIZE)
+  target_link_options(sim_runtime INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+endif()
 set(sysroot ${ALIQUOT_TOOLS}/sysroot/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu/sysroot)
 execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc)
-if(EXISTS ${sysroot} AND glibc MATCHES "2\\.3[56]")
+if(ALIQUOT_SANITIZE)
+  target_link_options(sim_runtime INTERFACE LINKER:-z,undefs)
+elseif(EXISTS ${sysroot} AND glibc MATCHES "2\\.3[56]")
   target_sources(sim_runtime INTERFACE old_glibc/shims.cc)
   set_source_files_properties(old_glibc/shims.cc PROPERTIES COMPILE_OPTIONS -Wno-missing-declarations)
   target_link_options(sim_runtime INTERFACE --sysroot=${sysroot}
@@ -41,7 +45,7 @@ function(sim_library folder file_name not_supported)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(sim_${folder} SHARED ${sources} ${generated}.cc)
   # An entry point whose signature differs from its declaration would otherwise be an overload.
-  target_compile_options(sim_${folder} PRIVATE -Wmissing-declarations -O1)
+  target_compile_options(sim_${folder} PRIVATE -Wmissing-declarations $<$<CONFIG:Release>:-O1>)
   set_source_files_properties(${generated}.cc PROPERTIES COMPILE_OPTIONS -Wno-missing-declarations)
   target_link_libraries(sim_${folder} PRIVATE aliquot_sim sim_runtime)
   target_link_options(sim_${folder} PRIVATE

@@ -1,6 +1,8 @@
 """Where the built files are."""
 
+import functools
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +17,13 @@ class Build:
         self.aliquot = self.folder / "bin/aliquot"
         self.agent = self.folder / "bin/aliquot-agent"
         self.puppet = self.program("puppet")
+
+    @functools.cached_property
+    def sanitizers(self):
+        """Such as ["address", "undefined"]. The ordinary build has none."""
+        cache = self.folder / "CMakeCache.txt"
+        found = cache.exists() and re.search(r"(?m)^ALIQUOT_SANITIZE:\w+=(.+)", cache.read_text())
+        return found[1].split(",") if found else []
 
     def program(self, name):
         """A test program or library."""

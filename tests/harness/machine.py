@@ -129,6 +129,12 @@ class Machine:
         self._processes.append(Process(command, self.environment(env), **options))
         return self._processes[-1]
 
+    def forget_ended(self):
+        """For long tests: frees the IDs and descriptors of the processes that have ended."""
+        for process in [each for each in self._processes if each.poll() is not None]:
+            process.kill()
+            self._processes.remove(process)
+
     def run(self, command, env=None, timeout=TIMEOUT, **options):
         """Runs a command to its end. Returns a subprocess.CompletedProcess, with text."""
         return self.start(command, env, **options).finish(timeout)

@@ -7,8 +7,10 @@ import subprocess
 import tempfile
 import time
 
+from harness.build import BUILD
+
 # Only a fault takes this long, even on a loaded machine.
-TIMEOUT = 30
+TIMEOUT = 120 if BUILD.sanitizers else 30
 
 
 class Died(AssertionError):

@@ -1,5 +1,8 @@
 # Everything here lands in build/tests/bin/loader/PLATFORM. `make test` builds a platform only where
 # its tools are installed.
+if(ALIQUOT_SANITIZE)
+  return()
+endif()
 set(CMAKE_UNITY_BUILD OFF)
 include(ExternalProject)
 include(kit/Kit.cmake)

@@ -239,6 +239,7 @@ def test_processes_that_start_together_get_only_the_contexts_that_fit(machine, t
 
 
 @sim_only
+@pytest.mark.unsanitized("that many processes take tens of GiB")
 def test_a_tenant_has_room_for_4096_processes_and_tells_the_next_why_not(machine):
     """Most of them only join: thousands of contexts take a minute, as each lists all the others."""
     grant = write_grant(machine, "crowd", {0: (LIMIT, 0)})

@@ -4,6 +4,7 @@ import os
 import random
 import time
 
+from harness import BUILD
 from harness.monitor import Monitor
 from soak.audit import Audit
 from soak.drift import SLACK, Drift
@@ -16,6 +17,8 @@ LEAST_AUDITS, LONGEST_ROUND = 6, 30
 def slack(machine):
     if machine.real:  # The real driver has threads, descriptors and caches that come and go.
         return {"resident KiB": 16384, "mappings": 32, "threads": 2, "descriptors": 4}
+    if BUILD.sanitizers:  # They keep freed memory, and map their own.
+        return {gauge: SLACK[gauge] for gauge in ("threads", "descriptors")}
     return SLACK
 
 
@@ -35,6 +38,7 @@ def test_nothing_drifts(machine, capsys):
                     population.do(step)
             while time.monotonic() < began + seconds * number / audits:
                 population.do_any()
+                machine.forget_ended()
                 if monitor:
                     monitor.scrape()
                 time.sleep(rest)

@@ -1,2 +1,2 @@
 aliquot_component(admission aliquot_core aliquot_kube aliquot_report aliquot_vendors)
-target_compile_options(aliquot_admission PRIVATE -O1)
+target_compile_options(aliquot_admission PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -54,6 +54,7 @@ def test_containers_see_their_own_cards_of_one_machine_with_no_variable_or_right
 
 
 @pytest.mark.parametrize("name", ["libcuda.so.1", "libnvidia-ml.so.1"])
+@pytest.mark.unsanitized("they are built for this machine's glibc")
 def test_the_libraries_need_only_glibc_2_17(machine, name):
     folder = sysroot(platform.machine()) / "lib64"
     command = [folder / "ld-2.17.so", "--inhibit-cache", "--library-path", folder, BUILD.sim / name]

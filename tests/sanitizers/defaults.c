@@ -1,0 +1,23 @@
+// The sanitizers' settings. They are in each program, so that they hold in a container too.
+#include <unistd.h>
+
+// They are read before instrumented code can run.
+#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
+
+static pid_t first_pid;
+
+__attribute__((constructor)) static void NotePid(void) { first_pid = getpid(); }
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the run times' names.
+EARLY const char* __asan_default_options(void) { return "detect_stack_use_after_return=1"; }
+
+EARLY const char* __ubsan_default_options(void) { return "halt_on_error=1:print_stacktrace=1"; }
+
+EARLY const char* __tsan_default_options(void) {
+  // Tenants start threads after a fork, and a second's sleep at each exit would look like a hang.
+  return "die_after_fork=0:atexit_sleep_ms=0:second_deadlock_stack=1";
+}
+
+// A forked child has lost its parent's other threads, and so all that only they pointed to.
+int __lsan_is_turned_off(void) { return getpid() != first_pid; }
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,58 @@
+"""The sanitised builds find faults, and a run fails on them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from harness import BUILD, ROOT
+
+pytestmark = pytest.mark.skipif(not BUILD.sanitizers, reason="for make test-asan and test-tsan")
+
+# In a child whose output and exit status nobody reads.
+FAULTY_TEST = """
+from harness import Machine
+
+def test_it():
+    with Machine(real=False) as machine:
+        puppet = machine.puppet(machine.tenant(memory="2g")).open()
+        address = puppet("cuMemAllocHost_v2 ?", 4096)
+        puppet.send(f"{fault}")
+        puppet.process.finish()
+"""
+FAULTS = {
+    "address": ("cuDeviceGetName ?bytes=4 96 0", "heap-buffer-overflow"),
+    "undefined": ("cuMemAlloc_v2 {address + 1} 4096", "misaligned address"),
+    "thread": ("threads 2 repeat 100 cuDriverGetVersion {address}", "data race"),
+}
+
+
+def unit_tests():
+    if not BUILD.sanitizers:
+        return []
+    listing = subprocess.check_output(["ctest", "--show-only=json-v1"], cwd=BUILD.folder)
+    return [test["name"] for test in json.loads(listing)["tests"]]
+
+
+@pytest.mark.parametrize("name", unit_tests())
+def test_unit_tests(name):
+    """Here rather than by ctest alone, which would not see the reports of their children."""
+    command = ["ctest", "--output-on-failure", "--no-tests=error", "--tests-regex", f"^{name}$"]
+    assert subprocess.run(command, cwd=BUILD.folder).returncode == 0
+
+
+@pytest.mark.parametrize("sanitizer", BUILD.sanitizers)
+def test_a_report_fails_the_run(tmp_path, sanitizer):
+    fault, report = FAULTS[sanitizer]
+    (tmp_path / "test_faulty.py").write_text(FAULTY_TEST.replace("{fault}", fault))
+    command = [sys.executable, "-m", "pytest", "-p", "harness.sanitizers", tmp_path]
+    run = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True)
+    assert run.returncode == pytest.ExitCode.TESTS_FAILED, run.stdout + run.stderr
+    assert "1 passed, 1 error" in run.stdout and report in run.stdout
+
+
+@pytest.mark.parametrize("file", [BUILD.library, BUILD.sim / "libcuda.so.1"], ids=lambda f: f.name)
+def test_the_libraries_are_instrumented(file):
+    calls = {"address": "__asan_report", "undefined": "__ubsan_handle", "thread": "__tsan_write"}
+    needed = subprocess.check_output(["nm", "--dynamic", "--undefined-only", file], text=True)
+    assert all(calls[sanitizer] in needed for sanitizer in BUILD.sanitizers)
