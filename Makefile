@@ -3,6 +3,7 @@
 PYTHON ?= /usr/bin/python3
 GPU_PYTHON ?= python3
 
+.PHONY: test-asan test-tsan test-asan-short
 .PHONY: build demo test test-gpu test-programs soak e2e bench bench-cluster bench-programs lint clean
 
 build:
@@ -24,6 +25,21 @@ test: test-programs
 
 test-gpu: test-programs
 	$(GPU_PYTHON) -m pytest --gpu
+
+# TESTS narrows them: make test-tsan TESTS=tests/parking
+test-asan test-tsan: test-%:
+	@scripts/setup.sh test
+	@cmake --preset $* --log-level=NOTICE >/dev/null
+	@cmake --build build/$* --target all tests
+	ALIQUOT_BUILD=$(CURDIR)/build/$* $(PYTHON) -m pytest $(TESTS)
+
+# The part that CI has time for: the library and the simulated driver.
+test-asan-short:
+	@scripts/setup.sh test
+	@cmake --preset asan --log-level=NOTICE >/dev/null
+	@cmake --build build/asan --target preload puppet
+	ALIQUOT_BUILD=$(CURDIR)/build/asan $(PYTHON) -m pytest tests/sanitizers/test_reports.py \
+	  $(addprefix tests/preload/test_,allocators.py cards.py contexts.py settings.py)
 
 SOAK_SECONDS ?= 1800
 soak: test-programs

@@ -14,6 +14,7 @@ from harness.build import BUILD, ROOT
 VARIABLES = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 # Symbol routes are not instrumented, and the programs there have no run time to lend the library.
 LOADER_TESTS = ROOT / "tests/loader"
+OWN_TESTS = ROOT / "tests/sanitizers"
 # The leak check says this in a PID namespace that has another's /proc, and then goes on.
 NO_FINDING = re.compile(r"==\d+==Running thread \d+ was not suspended.*\n")
 
@@ -59,7 +60,8 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path):
-    return True if BUILD.sanitizers and collection_path.is_relative_to(LOADER_TESTS) else None
+    unwanted = LOADER_TESTS if BUILD.sanitizers else OWN_TESTS
+    return collection_path.is_relative_to(unwanted) or None
 
 
 def pytest_collection_modifyitems(items):

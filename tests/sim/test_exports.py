@@ -2,11 +2,9 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from harness import BUILD, ROOT
 
 
 @pytest.mark.parametrize(
@@ -17,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
     ],
 )
 def test_only_entry_points_are_exported_and_no_listed_one_is_a_stub(library, prefix, headers):
-    path = ROOT / "build/lib/aliquot/sim" / library
+    path = BUILD.sim / library
     rows = subprocess.check_output(["nm", "-D", "--defined-only", path], text=True).splitlines()
     kinds = {name: kind for _, kind, name in map(str.split, rows)}
     assert {name for name in kinds if not name.startswith(prefix)} <= {"aliquotSimPeakMemory"}

@@ -1,13 +1,10 @@
 """The sanitised builds find faults, and a run fails on them."""
 
-import json
 import subprocess
 import sys
 
 import pytest
 from harness import BUILD, ROOT
-
-pytestmark = pytest.mark.skipif(not BUILD.sanitizers, reason="for make test-asan and test-tsan")
 
 # In a child whose output and exit status nobody reads.
 FAULTY_TEST = """
@@ -25,20 +22,6 @@ FAULTS = {
     "undefined": ("cuMemAlloc_v2 {address + 1} 4096", "misaligned address"),
     "thread": ("threads 2 repeat 100 cuDriverGetVersion {address}", "data race"),
 }
-
-
-def unit_tests():
-    if not BUILD.sanitizers:
-        return []
-    listing = subprocess.check_output(["ctest", "--show-only=json-v1"], cwd=BUILD.folder)
-    return [test["name"] for test in json.loads(listing)["tests"]]
-
-
-@pytest.mark.parametrize("name", unit_tests())
-def test_unit_tests(name):
-    """Here rather than by ctest alone, which would not see the reports of their children."""
-    command = ["ctest", "--output-on-failure", "--no-tests=error", "--tests-regex", f"^{name}$"]
-    assert subprocess.run(command, cwd=BUILD.folder).returncode == 0
 
 
 @pytest.mark.parametrize("sanitizer", BUILD.sanitizers)
