@@ -31,12 +31,19 @@ bool NamesPod(std::string_view word) {
 
 void AddClusterCommands(CommandLine& line, char** argv) {
   const auto action = [argv](Machine&) -> int { HandOver(argv); };
-  line.Add("status", "Show a cluster's cards, booked against used").OnRun(action);
-  line.Add("why", "Explain why a pod waits, and which request would fit").OnRun(action);
+  for (Command* command :
+       {&line.Add("status", "Show a cluster's cards, booked against used"),
+        &line.Add("why", "Explain why a pod waits, and which request would fit")}) {
+    command->BelongsTo(kProgram);
+    command->OnRun(action);
+  }
 }
 
 std::optional<int> HandOverIfForCluster(std::span<char*> arguments) {
-  const std::string_view command = arguments.size() > 1 ? arguments[1] : "";
+  // The last word of a completion is still being typed.
+  const bool completes =
+      arguments.size() > 3 && std::string_view(arguments[1]) == manual::kCompleteWord;
+  const std::string_view command = arguments.size() > 1 ? arguments[completes ? 2 : 1] : "";
   const bool sets_pod = command == "set" && std::ranges::any_of(arguments.subspan(2), NamesPod);
   if (command != "status" && command != "why" && !sets_pod) return std::nullopt;
   try {

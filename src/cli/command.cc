@@ -4,14 +4,29 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/control/names.h"
 #include "cli/error.h"
 #include "cli/machine.h"
+#include "manual/from_cli11.h"
+#include "tenant/folder.h"
 
 namespace aliquot::cli {
 namespace {
 
 constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
+
+constexpr const char* kManualNotes =
+    "A tenant is a command and its descendants, which share one budget of a card's memory and "
+    "time. No root and no daemon are needed.\n"
+    "  aliquot run --name train --memory 4GiB --compute 30 -- python train.py\n"
+    "aliquot-demo runs two tenants on one card, and shows what each asked for beside what it got. "
+    "It uses a simulated card if there is no GPU.\n"
+    "Tenants find each other in ALIQUOT_RUNTIME_DIR, by default /dev/shm/aliquot. ALIQUOT_LOG is "
+    "warning, info or debug, and makes the library say more.\n"
+    "The exit status is 0 on success, 1 on a failure and 2 on bad usage. That of run is its "
+    "program's, or 125 if Aliquot failed, 126 if the program cannot be executed, and 127 if it was "
+    "not found.";
 
 }  // namespace
 
@@ -44,6 +59,12 @@ const Command::Value& Command::Positional(const std::string& name, const std::st
   return value;
 }
 
+const Command::Value& Command::Tenant(const std::string& name, const std::string& help,
+                                      bool required) {
+  tenant_positional_ = name;
+  return Positional(name, help, required);
+}
+
 const std::vector<std::string>& Command::Positionals(const std::string& name,
                                                      const std::string& help) {
   app_.add_option(name, positionals_, help)->type_name("")->required();
@@ -67,6 +88,17 @@ void Command::TakeRest(std::vector<std::string>& words) {
   words.erase(word, words.end());
 }
 
+manual::Command Command::Describe() const {
+  if (!owner_.empty()) return {app_.get_name(), app_.get_description(), "See " + owner_ + "(1)."};
+  manual::Command command = manual::Describe(app_);
+  command.runs_command = rest_.has_value();
+  for (manual::Argument& argument : command.positionals) {
+    if (argument.placeholder != tenant_positional_) continue;
+    argument.candidates = [] { return control::TenantNames(tenant::RuntimeDirectory()); };
+  }
+  return command;
+}
+
 CommandLine::CommandLine()
     : app_(std::make_unique<CLI::App>("Exact slices of a GPU for unmodified programs", "aliquot")) {
   app_->set_version_flag("--version", "aliquot " ALIQUOT_VERSION);
@@ -79,7 +111,15 @@ Command& CommandLine::Add(const std::string& name, const std::string& summary) {
   return commands_.emplace_back(*app_->add_subcommand(name, summary));
 }
 
+manual::Command CommandLine::Describe() const {
+  manual::Command program = manual::Describe(*app_);
+  program.notes = kManualNotes;
+  for (const Command& command : commands_) program.subcommands.push_back(command.Describe());
+  return program;
+}
+
 int CommandLine::Run(std::vector<std::string> words) {
+  if (const auto status = manual::Answer(words, 1, [this] { return Describe(); })) return *status;
   if (words.empty()) {
     std::cerr << app_->help();
     return kBadUsage;

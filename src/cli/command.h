@@ -15,6 +15,8 @@
 #include <string>
 #include <vector>
 
+#include "manual/manual.h"
+
 namespace CLI {
 class App;
 }
@@ -31,17 +33,23 @@ class Command {
 
   explicit Command(CLI::App& app);
 
-  // `names` is "--output" or "-o,--output".
+  // `names` is "--output" or "-o,--output". The placeholder decides what the shell offers.
   const Value& Option(const std::string& names, const std::string& placeholder,
                       const std::string& help);
   const bool& Flag(const std::string& names, const std::string& help);
   const Value& Positional(const std::string& name, const std::string& help, bool required = true);
+
+  // A positional for which the shell offers the running tenants.
+  const Value& Tenant(const std::string& name, const std::string& help, bool required = true);
 
   // One or more words, with options anywhere among them.
   const std::vector<std::string>& Positionals(const std::string& name, const std::string& help);
 
   // Everything after "--" or from the first word that is no option, untouched.
   const std::vector<std::string>& Rest(const std::string& usage);
+
+  // Says in the man page that `program` reads this command's arguments, and leaves them out there.
+  void BelongsTo(const std::string& program) { owner_ = program; }
 
   // The exit status for an Error and for bad arguments, instead of 1 and 2.
   void FailWith(int status) { failure_status_ = status; }
@@ -54,7 +62,11 @@ class Command {
   // Moves the rest out of `words`, which follow the subcommand's name.
   void TakeRest(std::vector<std::string>& words);
 
+  manual::Command Describe() const;
+
   CLI::App& app_;
+  std::string owner_;
+  std::string tenant_positional_;
   std::deque<Value> values_;
   std::deque<bool> flags_;
   std::vector<std::string> positionals_;
@@ -76,6 +88,8 @@ class CommandLine {
   int Run(std::vector<std::string> words);
 
  private:
+  manual::Command Describe() const;
+
   std::unique_ptr<CLI::App> app_;
   std::deque<Command> commands_;
 };

@@ -1,5 +1,6 @@
 # Apart from `aliquot`, which is copied to machines that have no libcurl.
-aliquot_component(kubectl aliquot_kube_api aliquot_scheduler_core aliquot_admission aliquot_core)
+aliquot_component(kubectl aliquot_kube_api aliquot_scheduler_core aliquot_admission aliquot_core
+                  aliquot_manual)
 # Amounts are read as `aliquot set` reads them.
 target_sources(aliquot_kubectl PRIVATE ../cli/error.cc ../cli/quantities.cc)
 add_executable(kubectl-aliquot main.cc)

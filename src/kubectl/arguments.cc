@@ -2,7 +2,6 @@
 
 #include <getopt.h>
 
-#include <array>
 #include <vector>
 
 #include "placement/quantity.h"
@@ -13,21 +12,54 @@ namespace {
 
 using placement::Quoted;
 
-constexpr std::array<option, 15> kOptions = {{{"namespace", required_argument, nullptr, 'n'},
-                                              {"all-namespaces", no_argument, nullptr, 'A'},
-                                              {"output", required_argument, nullptr, 'o'},
-                                              {"by", required_argument, nullptr, 'b'},
-                                              {"node", required_argument, nullptr, 'N'},
-                                              {"kubeconfig", required_argument, nullptr, 'k'},
-                                              {"context", required_argument, nullptr, 'x'},
-                                              {"container", required_argument, nullptr, 'c'},
-                                              {"memory", required_argument, nullptr, 'm'},
-                                              {"compute", required_argument, nullptr, 'p'},
-                                              {"timeout", required_argument, nullptr, 'w'},
-                                              {"request-timeout", required_argument, nullptr, 't'},
-                                              {"help", no_argument, nullptr, 'h'},
-                                              {"version", no_argument, nullptr, 'v'},
-                                              {}}};
+struct Flag {
+  char letter;  // Also its short name, if kShortOptions has it.
+  const char* name;
+  const char* placeholder;  // Empty for a switch.
+  const char* only_for;     // Its subcommand, or empty if all have it.
+  const char* help;
+};
+
+constexpr std::string_view kShortOptions = "-:n:Ao:c:h";
+constexpr Flag kFlags[] = {
+    {'b', "by", "node|namespace|pod", "status", "The view. By pod with -n, else by node"},
+    {'N', "node", "NAME", "status", "Only this node"},
+    {'m', "memory", "SIZE|N%", "set", "Memory on each of the container's cards"},
+    {'p', "compute", "N", "set", "Percent of each card's time, or 0"},
+    {'c', "container", "NAME", "set", "Needed if several containers have cards"},
+    {'w', "timeout", "SECONDS", "set", "How long to wait for the outcome (30), or 0"},
+    {'n', "namespace", "NAME", "", "The pod's namespace, or for status only its pods"},
+    {'A', "all-namespaces", "", "", "Undo an earlier -n"},
+    {'o', "output", "json", "", "Print JSON"},
+    {'k', "kubeconfig", "FILE", "", "Instead of $KUBECONFIG or ~/.kube/config"},
+    {'x', "context", "NAME", "", "Instead of the current context"},
+    {'t', "request-timeout", "SECONDS", "", "For each call to the API server (30)"},
+    {'h', "help", "", "", "Print this help and exit"},
+    {'v', "version", "", "", "Print the version and exit"}};
+
+std::vector<option> LongOptions() {
+  std::vector<option> options;
+  for (const Flag& flag : kFlags) {
+    const int argument = *flag.placeholder != 0 ? required_argument : no_argument;
+    options.push_back({flag.name, argument, nullptr, flag.letter});
+  }
+  options.emplace_back();
+  return options;
+}
+
+manual::Argument DescribeFlag(const Flag& flag) {
+  manual::Argument argument{{std::string("--") + flag.name}, flag.placeholder, flag.help};
+  if (kShortOptions.find(flag.letter) != std::string_view::npos) {
+    argument.names.insert(argument.names.begin(), std::string{'-', flag.letter});
+  }
+  return argument;
+}
+
+std::string HelpLine(std::string term, const std::string& help) {
+  constexpr size_t kTermWidth = 27;
+  term.resize(std::max(term.size() + 1, kTermWidth), ' ');
+  return "  " + term + help + "\n";
+}
 
 // 30, 30s or 2m.
 std::chrono::seconds ParseTimeout(const std::string& option, std::string_view text, int64_t least) {
@@ -83,31 +115,56 @@ void TakePod(const std::string& word, Arguments& arguments) {
 
 }  // namespace
 
-const char* const kHelp = R"(Usage: aliquot status [--by node|namespace|pod] [--node NAME] [OPTIONS]
+manual::Command DescribeProgram() {
+  const manual::Argument pod{{}, "POD", "NAME, pod/NAME or NAMESPACE/NAME", "", true};
+  manual::Command program{
+      .name = "kubectl-aliquot",
+      .summary = "Show a cluster's GPU slices, and explain or resize a pod's",
+      .notes =
+          "It is also run as `kubectl aliquot`, and by `aliquot status`, `aliquot why` and "
+          "`aliquot set pod/NAME`.",
+      .subcommands = {
+          {"status", "Show the cluster's cards, booked against used"},
+          {"why", "Explain why a pod waits, and which request would fit", "", {}, {pod}},
+          {"set", "Resize a running pod", "", {}, {pod}}}};
+  for (const Flag& flag : kFlags) {
+    const bool for_all = *flag.only_for == 0;
+    if (for_all) program.options.push_back(DescribeFlag(flag));
+    for (manual::Command& command : program.subcommands) {
+      if (for_all || command.name == flag.only_for) command.options.push_back(DescribeFlag(flag));
+    }
+  }
+  return program;
+}
+
+std::string Help() {
+  std::string text = R"(Usage: aliquot status [OPTIONS]
        aliquot why POD [OPTIONS]
-       aliquot set pod/NAME [--memory SIZE|N%] [--compute N] [-c CONTAINER] [OPTIONS]
+       aliquot set pod/NAME [OPTIONS]
 All also work as `kubectl aliquot`.
 
-  status    Show the cluster's cards, booked against used
-  why       Explain why a pod waits, and which smaller request would fit now
-  set       Resize a running pod. The amounts are for each of the container's cards
-
-Options:
-  -n, --namespace NAME       status: only its pods. Else the pod's namespace
-  -c, --container NAME       set: needed if several containers have cards
-  --timeout SECONDS          set: how long to wait for the outcome (30), or 0 for not at all
-  -o, --output json          Print JSON
-  --kubeconfig FILE          Instead of $KUBECONFIG or ~/.kube/config
-  --context NAME             Instead of the current context
-  --request-timeout SECONDS  For each call to the API server (30)
 )";
+  for (const manual::Command& command : DescribeProgram().subcommands) {
+    text += HelpLine(command.name, command.summary);
+  }
+  text += "\nOptions:\n";
+  for (const Flag& flag : kFlags) {
+    std::string term;
+    for (const std::string& name : DescribeFlag(flag).names)
+      term += (term.empty() ? "" : ", ") + name;
+    const std::string scope = *flag.only_for != 0 ? std::string(flag.only_for) + ": " : "";
+    text += HelpLine(term + " " + flag.placeholder, scope + flag.help);
+  }
+  return text;
+}
 
 Arguments ParseArguments(int argc, char** argv) {
   Arguments arguments;
   std::vector<std::string> words;
   bool has_option_of_set = false;
+  const std::vector<option> options = LongOptions();
   for (int letter = 0, at = 1;
-       (letter = getopt_long(argc, argv, "-:n:Ao:c:h", kOptions.data(), nullptr)) != -1;
+       (letter = getopt_long(argc, argv, kShortOptions.data(), options.data(), nullptr)) != -1;
        at = optind) {
     if (letter == 'h') return {"help"};
     if (letter == 'v') return {"version"};

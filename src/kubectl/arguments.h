@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cli/quantities.h"
+#include "manual/manual.h"
 
 namespace aliquot::kubectl {
 
@@ -35,6 +36,7 @@ struct Arguments {
 // Throws BadUsage, or cli::Error for an amount that cannot be read.
 Arguments ParseArguments(int argc, char** argv);
 
-extern const char* const kHelp;
+manual::Command DescribeProgram();
+std::string Help();
 
 }  // namespace aliquot::kubectl

@@ -90,7 +90,7 @@ std::string RunWhy(api::Client& client, const api::Call& call, const Arguments& 
 }
 
 std::string Run(const Arguments& arguments) {
-  if (arguments.command == "help") return kHelp;
+  if (arguments.command == "help") return Help();
   if (arguments.command == "version") return "kubectl-aliquot " ALIQUOT_VERSION "\n";
   api::Client client(api::LoadConfig(arguments.kubeconfig, arguments.context),
                      {.user_agent = "kubectl-aliquot/" ALIQUOT_VERSION});
@@ -105,6 +105,9 @@ std::string Run(const Arguments& arguments) {
 int main(int argc, char** argv) {
   namespace kubectl = aliquot::kubectl;
   try {
+    const auto status =
+        aliquot::manual::Answer({argv + 1, argv + argc}, 1, kubectl::DescribeProgram);
+    if (status) return *status;
     if (std::cout << kubectl::Run(kubectl::ParseArguments(argc, argv)) << std::flush) return 0;
     std::cerr << "aliquot: cannot write the report\n";
   } catch (const kubectl::BadUsage& error) {

@@ -6,7 +6,7 @@ aliquot_component(scheduler aliquot_admission aliquot_http aliquot_kube_api aliq
                   aliquot_scheduler_core aliquot_tls)
 
 add_executable(aliquot-scheduler main.cc)
-target_link_libraries(aliquot-scheduler PRIVATE aliquot_scheduler CLI11::CLI11)
+target_link_libraries(aliquot-scheduler PRIVATE aliquot_manual aliquot_scheduler CLI11::CLI11)
 target_compile_definitions(aliquot-scheduler PRIVATE ALIQUOT_VERSION="${PROJECT_VERSION}")
 
 # Optimising CLI11 takes long.

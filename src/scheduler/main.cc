@@ -5,6 +5,7 @@
 #include <climits>
 #include <csignal>
 
+#include "manual/from_cli11.h"
 #include "scheduler/log.h"
 #include "scheduler/service.h"
 
@@ -236,6 +237,8 @@ int Main(int argc, char** argv) {
   AddAdmission(app, options.admission, words);
   AddCluster(app, options, words);
   AddIgnored(app);
+  const auto describe = [&app] { return manual::Describe(app); };
+  if (const auto status = manual::Answer({argv + 1, argv + argc}, 8, describe)) return *status;
   try {
     app.parse(Arguments(argc, argv));
     Settle(std::move(words), options);

@@ -37,8 +37,8 @@ int Doctor(Machine& machine, const Command::Value& target, bool json) {
 
 void AddDoctor(CommandLine& line) {
   Command& doctor = line.Add("doctor", "Check this machine, a tenant or a ledger file");
-  const auto& target = doctor.Positional(
-      "TARGET", "A tenant or a ledger file to check instead of the machine", false);
+  const auto& target =
+      doctor.Tenant("TARGET", "A tenant or a ledger file to check instead of the machine", false);
   const auto& output = AddOutputOption(doctor);
   doctor.OnRun([&](Machine& machine) {
     return IsProbe() ? RunProbe(machine) : Doctor(machine, target, WantsJson(output));

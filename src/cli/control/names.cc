@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "cli/control/wording.h"
@@ -42,6 +43,19 @@ std::vector<std::string> ResolveTenants(const Path& runtime, std::string_view wa
   names.reserve(by_label.size());
   for (const auto& [label, name] : by_label) names.push_back(name);
   return names;
+}
+
+std::vector<std::string> TenantNames(const Path& runtime) {
+  // Other users choose these names, and a shell would put them on the command line unquoted.
+  const auto is_plain = [](unsigned char letter) {
+    return isalnum(letter) != 0 ||
+           std::string_view("._-/").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  std::set<std::string> labels;
+  for (const auto& [name, seen] : TakeCensus(runtime).tenants) {
+    if (std::ranges::all_of(seen.Label(), is_plain)) labels.insert(seen.Label());
+  }
+  return {labels.begin(), labels.end()};
 }
 
 Error NoSuchTenant(const Path& runtime, std::string_view wanted) {

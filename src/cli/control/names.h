@@ -14,6 +14,9 @@ namespace aliquot::cli::control {
 // namespaces.
 std::vector<std::string> ResolveTenants(const Path& runtime, std::string_view wanted);
 
+// The names by which the running tenants can be meant, for a shell to offer.
+std::vector<std::string> TenantNames(const Path& runtime);
+
 // Lists the tenants that there are.
 Error NoSuchTenant(const Path& runtime, std::string_view wanted);
 

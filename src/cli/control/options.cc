@@ -6,7 +6,7 @@
 namespace aliquot::cli::control {
 
 const Command::Value& AddOutputOption(Command& command) {
-  return command.Option("-o,--output", "FORMAT", "table (the default) or json");
+  return command.Option("-o,--output", "table|json", "The default is table");
 }
 
 bool WantsJson(const Command::Value& output) {

@@ -104,7 +104,7 @@ int Resume(Machine& machine, Controller& controller) {
 
 void AddPause(CommandLine& line) {
   Command& pause = line.Add("pause", "Make a tenant's launches and allocations wait");
-  const auto& name = pause.Positional("NAME", kNameHelp);
+  const auto& name = pause.Tenant("NAME", kNameHelp);
   const auto& swap = pause.Flag("--swap", "Free the card too, by moving its memory to the host");
   const auto& timeout =
       pause.Option("--timeout", "SECONDS", "How long --swap waits for work in flight (default 10)");
@@ -119,7 +119,7 @@ void AddPause(CommandLine& line) {
 
 void AddResume(CommandLine& line) {
   Command& resume = line.Add("resume", "Let a paused or swapped tenant run again");
-  const auto& name = resume.Positional("NAME", kNameHelp);
+  const auto& name = resume.Tenant("NAME", kNameHelp);
   resume.OnRun([&](Machine& machine) {
     return ControlEach(machine, *name,
                        [&](Controller& controller) { return Resume(machine, controller); });

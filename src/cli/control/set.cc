@@ -150,13 +150,14 @@ int Set(Machine& machine, const std::string& name, const Changes& changes) {
 void AddSet(CommandLine& line) {
   Command& set = line.Add("set", "Change the grant of a running tenant");
   const auto& name =
-      set.Positional("NAME",
-                     "The tenant, NAMESPACE/POD/CONTAINER on its node, or pod/NAME to resize a pod "
-                     "through its cluster (see aliquot set pod/NAME --help)");
+      set.Tenant("NAME",
+                 "The tenant, NAMESPACE/POD/CONTAINER on its node, or pod/NAME to resize a pod "
+                 "through its cluster (see aliquot set pod/NAME --help)");
   const auto& memory = set.Option("--memory", "SIZE|N%", "Its memory on each card");
   const auto& compute = set.Option("--compute", "N", "Its percent of each card's time, or 0");
   const auto& priority = set.Option("--priority", "N", "Smaller is more urgent");
-  const auto& policy = set.Option("--policy", "POLICY", "force, borrow or disable");
+  const auto& policy =
+      set.Option("--policy", "force|borrow|disable", "A strict cap, a guarantee, or no limit");
   const auto& cards = set.Option("--gpu", "LIST", "Change memory and compute on these cards only");
   set.OnRun([&](Machine& machine) {
     if (!memory && !compute && !priority && !policy) {

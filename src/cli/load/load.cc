@@ -148,7 +148,7 @@ void AddLoad(CommandLine& line) {
       load.Option("--rounds", "N", "The length in rounds instead, as an earlier load reported it"),
       load.Option("--memory", "SIZE|N%|all", "Memory to take and hold meanwhile"),
       load.Option("--device", "N", "The card, as CUDA numbers it; the default is 0"),
-      load.Option("-o,--output", "FORMAT", "text or json"),
+      load.Option("-o,--output", "text|json", "The default is text"),
   };
   load.OnRun([options](Machine& machine) {
     const Plan plan = ReadPlan(options);

@@ -130,7 +130,7 @@ void StartDetached(Machine& machine, const std::string& name, const Command::Val
 void AddCommand(CommandLine& line) {
   Command& command =
       line.Add("warden", "Park and wake a swappable tenant; `run` starts this itself");
-  const auto& name = command.Positional("NAME", "The tenant", false);
+  const auto& name = command.Tenant("NAME", "The tenant", false);
   const auto& pods = command.Flag("--pods", "Attend all swappable pods, as the agent has it do");
   const auto& residency = AddResidencyOption(command);
   const auto& libraries = command.Option("--driver-libraries", "FILE:FILE",
