@@ -12,6 +12,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 aliquot_add_subdirectories(src)
+add_subdirectory(packaging)
 
 enable_testing()
 add_custom_target(tests)

@@ -2,8 +2,10 @@
 # PyTorch, JAX, CuPy, Triton and pytest.
 PYTHON ?= /usr/bin/python3
 GPU_PYTHON ?= python3
+PREFIX ?= /usr/local
 
 .PHONY: test-asan test-tsan test-asan-short
+.PHONY: install package
 .PHONY: build demo test test-gpu test-programs soak e2e bench bench-cluster bench-programs lint clean
 
 build:
@@ -12,7 +14,16 @@ build:
 	@cmake --build --preset default
 
 demo: build
-	@scripts/demo.sh
+	@build/bin/aliquot-demo
+
+# A build that exists is not configured again: under sudo that would lose the user's sysroot.
+install:
+	@if test -f build/build.ninja; then cmake --build --preset default; else $(MAKE) build; fi
+	DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+
+package: build
+	@scripts/setup.sh package
+	cpack --config build/CPackConfig.cmake
 
 test-programs:
 	@scripts/setup.sh test

@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
 # Runs two greedy tenants on one card, and shows what each asked for beside what it got.
+# The build puts this beside `aliquot`, as aliquot-demo.
 set -euo pipefail
 export LC_ALL=C
 
-aliquot=$(cd "$(dirname "$0")/.." && pwd)/build/bin/aliquot
+if (($#)); then
+  echo "usage: aliquot-demo (it takes no arguments, and runs two tenants on one card for 8 s)" >&2
+  exit 2
+fi
+
+aliquot=$(dirname "$(readlink -f "$0")")/aliquot
 names=(small large)
 memory=(2GiB 4GiB)
 compute=(20 50)

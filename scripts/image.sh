@@ -1,14 +1,13 @@
 #!/usr/bin/env bash
-# image.sh [ARCHIVE [NAME]]: packs build/ (or $ALIQUOT_BUILD) and the system libraries that it needs
-# into an OCI archive, with no daemon and no registry. Equal inputs give equal bytes.
+# image.sh [ARCHIVE [NAME]]: packs what build/ (or $ALIQUOT_BUILD) installs as its runtime, and the
+# system libraries that this needs, into an OCI archive, with no daemon and no registry. Equal
+# inputs give equal bytes.
 # image.sh --folder FOLDER: puts the image's files in a new folder instead.
 set -euo pipefail
 
 source_root=$(realpath "$(dirname "$0")/..")
 build=${ALIQUOT_BUILD:-$source_root/build}
 version=$(sed -n 's/^appVersion: //p' "$source_root/deploy/aliquot/Chart.yaml")
-contents=(bin/aliquot bin/kubectl-aliquot bin/aliquot-agent bin/aliquot-scheduler lib/libaliquot.so
-  lib/aliquot/sim/libcuda.so.1 lib/aliquot/sim/libnvidia-ml.so.1)
 
 die() {
   echo "image.sh: $*" >&2
@@ -26,9 +25,6 @@ name=${2:-localhost/aliquot:$version}
 [[ $# -le 2 && $archive != -* ]] || die "usage: $0 [ARCHIVE [REGISTRY/NAME:TAG]] | --folder FOLDER"
 [[ $name =~ ^[a-z0-9][a-z0-9._:-]*(/[a-z0-9][a-z0-9._-]*)+:[A-Za-z0-9_][A-Za-z0-9._-]*$ ]] ||
   die "'$name' is not of the form REGISTRY/NAME:TAG"
-for file in "${contents[@]}"; do
-  [[ -f $build/$file ]] || die "$build/$file is missing: run 'make build'"
-done
 case $(uname -m) in
   x86_64) architecture=amd64 ;;
   aarch64) architecture=arm64 ;;
@@ -43,7 +39,7 @@ layout=$work/layout
 # The libraries that our files link to, and those that NVIDIA's will once the runtime adds them.
 system_libraries() {
   local linked libc
-  linked=$(cd "$build" && ldd "${contents[@]}")
+  linked=$(cd "$root/opt/aliquot" && find bin lib -type f -exec ldd {} +)
   ! grep 'not found' <<<"$linked" >&2 || die "a library is missing on this machine"
   linked=$(grep -oP '(=> |^\t)\K/\S+' <<<"$linked" | sort -u)
   libc=$(grep -m 1 '/libc\.so\.6$' <<<"$linked")
@@ -61,8 +57,9 @@ fill_root() {
   local file libraries
   mkdir -p "$root"/{etc,usr/bin,usr/lib,usr/lib64}
   for file in bin lib lib64; do ln -s "usr/$file" "$root/$file"; done
-  for file in "${contents[@]}"; do install -D "$build/$file" "$root/opt/aliquot/$file"; done
-  install -m 644 "$source_root/LICENSE" "$root/opt/aliquot/LICENSE"
+  DESTDIR='' cmake --install "$build" --component runtime --prefix "$(realpath "$root")/opt/aliquot" \
+    >/dev/null || die "$build cannot be installed: run 'make build'"
+  chmod -R +x "$root"/opt/aliquot/{bin,lib}
   system_libraries >"$work/libraries"
   mapfile -t libraries <"$work/libraries"
   for file in "${libraries[@]}"; do install -D "$file" "$root$file"; done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for one job: setup.sh build|test|e2e|lint. `setup.sh where` prints the
+# Installs what is missing for one job: setup.sh build|package|test|e2e|lint. `setup.sh where` prints the
 # folder that holds the conda-forge packages (ALIQUOT_TOOLS overrides it).
 set -euo pipefail
 
@@ -65,8 +65,14 @@ for_build() {
     sysroot_linux-64=2.17 sysroot_linux-aarch64=2.17
 }
 
-for_test() {
+for_package() {
   for_build
+  debian dpkg-dev file
+}
+
+for_test() {
+  for_package
+  debian bash-completion zsh fish groff-base
   debian libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev python3-pytest \
     qemu-user musl-tools util-linux tmux podman runc python3-yaml python3-grpcio python3-protobuf \
     openssl iproute2 nftables chromium fonts-inter
@@ -92,10 +98,10 @@ for_lint() {
 }
 
 case ${1:-} in
-  build | test | e2e | lint) "for_$1" ;;
+  build | package | test | e2e | lint) "for_$1" ;;
   where) echo "$tools" ;;
   *)
-    echo "usage: $0 build|test|e2e|lint|where" >&2
+    echo "usage: $0 build|package|test|e2e|lint|where" >&2
     exit 2
     ;;
 esac

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from cli.running import left_behind
-from harness import ROOT, GiB, MiB
+from harness import GiB, MiB
 
 
 def load(machine, *options, under=()):
@@ -55,7 +55,8 @@ def test_a_bad_value_is_refused(machine, option):
 
 def test_the_demo_shows_what_each_tenant_asked_for_and_got(machine):
     result = machine.run(
-        [ROOT / "scripts/demo.sh"], {"LD_LIBRARY_PATH": None} if not machine.real else {}
+        [machine.build.folder / "bin/aliquot-demo"],
+        {"LD_LIBRARY_PATH": None} if not machine.real else {},
     )
     assert result.returncode == 0, result.stderr
     assert re.search("Using a (SIMULATED|real) card", result.stdout)

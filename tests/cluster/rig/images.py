@@ -26,9 +26,9 @@ def load_product(cluster, tag, build=BUILD):
 def load_product_with_library(cluster, tag, library):
     """The same but for the bytes of the library."""
     with tempfile.TemporaryDirectory(dir=cluster.folder) as folder:
-        build = Build(folder)
-        build.library.parent.mkdir()
-        build.library.write_bytes(library)
-        for path in ("bin", "lib/aliquot"):
-            Path(folder, path).symlink_to(BUILD.folder / path)
-        load_product(cluster, tag, build)
+        Path(folder, "libaliquot.so").write_bytes(library)
+        Path(folder, "cmake_install.cmake").write_text(f"""
+            include("{BUILD.folder}/cmake_install.cmake")
+            file(COPY_FILE "{folder}/libaliquot.so" "${{CMAKE_INSTALL_PREFIX}}/lib/libaliquot.so")
+        """)
+        load_product(cluster, tag, Build(folder))
