@@ -13,7 +13,7 @@ namespace aliquot::pacing {
 
 inline constexpr Nanos kUnbounded = INT64_MAX;
 inline constexpr int kMostBatches = 16;
-inline constexpr int kLargestBatch = 128;
+inline constexpr int kLargestBatch = 256;
 
 // The card time that may be in flight.
 Nanos AllowedRunAhead(const Situation& situation);
