@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "tenant/draft.h"
+
 namespace aliquot::tenant {
 namespace {
 
@@ -23,21 +25,6 @@ void RemoveAt(int parent, const char* name, int depth) {
     closedir(entries);
   }
   unlinkat(parent, name, AT_REMOVEDIR);
-}
-
-bool WriteAll(const Fd& file, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t written = write(file.get(), contents.data(), contents.size());
-    if (written < 0 && errno != EINTR) return false;
-    contents.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
-  }
-  return true;
-}
-
-bool KeepOwner(const Fd& file, const Path& replaced) {
-  struct stat old {};
-  if (lstat(replaced.c_str(), &old) != 0 || old.st_uid == geteuid()) return true;
-  return fchown(file.get(), old.st_uid, old.st_gid) == 0;
 }
 
 }  // namespace
@@ -101,15 +88,9 @@ Status CreateFolder(const Path& path, mode_t mode) {
 }
 
 Status ReplaceFile(const Path& path, std::string_view contents, mode_t mode) {
-  const Path draft = Path(path).Append(".").Append(RandomName().view());
-  const Fd file = CreateFile(draft, mode);
-  if (file.valid() && WriteAll(file, contents) && KeepOwner(file, path) &&
-      rename(draft.c_str(), path.c_str()) == 0) {
-    return {};
-  }
-  const Status failure = Status::SystemError("cannot write %s", path.c_str());
-  if (file.valid()) unlink(draft.c_str());
-  return failure;
+  Draft draft(path);
+  ALIQUOT_RETURN_IF_ERROR(draft.Write(contents, mode));
+  return draft.Commit();
 }
 
 void RemoveTree(const Path& path) { RemoveAt(AT_FDCWD, path.c_str(), kMaxTreeDepth); }

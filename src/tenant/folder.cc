@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/crash_point.h"
+#include "tenant/draft.h"
 #include "tenant/ledger.h"
 
 namespace aliquot::tenant {
@@ -27,7 +28,7 @@ Path HiddenSibling(const Path& folder) {
 
 Path LockFile(const Path& folder) { return Join(folder, "lock"); }
 
-Status WriteGrant(const Path& file, const Grant& grant, const GrantPaths* paths) {
+Status DraftGrant(Draft& draft, const Grant& grant, const GrantPaths* paths) {
   const GrantText text = FormatGrant(grant, paths);
   Grant read_back;
   GrantPaths paths_read_back;
@@ -36,9 +37,15 @@ Status WriteGrant(const Path& file, const Grant& grant, const GrantPaths* paths)
       (paths != nullptr && paths_read_back != *paths)) {
     return Status::Error(
         "cannot write %s: a name or path in it is too long, or has a line break or \" #\"",
-        file.c_str());
+        draft.file().c_str());
   }
-  return ReplaceFile(file, text.view(), 0644);
+  return draft.Write(text.view(), 0644);
+}
+
+Status WriteGrant(const Path& file, const Grant& grant, const GrantPaths* paths) {
+  Draft draft(file);
+  ALIQUOT_RETURN_IF_ERROR(DraftGrant(draft, grant, paths));
+  return draft.Commit();
 }
 
 Status ReadGrantAsWritten(const Path& file, Grant& grant, GrantPaths* paths) {
@@ -159,7 +166,9 @@ bool Folder::BelongsToPod() const {
 bool Folder::RemoveForPod() const {
   if (BelongsToPod() && access(LockFile(path_).c_str(), F_OK) == 0) return RemoveIfNoProcesses();
   const Path hidden = HiddenSibling(path_);
-  if (rename(path_.c_str(), hidden.c_str()) != 0) return errno == ENOENT;
+  // On a read-only file system, rename fails before it looks for the folder.
+  if (rename(path_.c_str(), hidden.c_str()) != 0)
+    return access(path_.c_str(), F_OK) != 0 && errno == ENOENT;
   RemoveTree(hidden);
   return true;
 }
@@ -223,9 +232,14 @@ Status Folder::ChangeGrant(const Grant& grant) const {
   ALIQUOT_RETURN_IF_ERROR(ReadGrantAsWritten(file, old, &as_written));
   ALIQUOT_RETURN_IF_ERROR(ReadGrant(file, old, &absolute));
   ALIQUOT_RETURN_IF_ERROR(ledger.Open(absolute.ledger));
-  ALIQUOT_RETURN_IF_ERROR(WriteGrant(file, grant, &as_written));
+  // Both first, or a full disk could report a failure with the change in force.
+  Draft obeyed(file);
+  Draft shown(public_grant());
+  ALIQUOT_RETURN_IF_ERROR(DraftGrant(obeyed, grant, &as_written));
+  ALIQUOT_RETURN_IF_ERROR(DraftGrant(shown, grant, nullptr));
+  ALIQUOT_RETURN_IF_ERROR(obeyed.Commit());
   ledger.AnnounceGrantChange();
-  return WriteGrant(public_grant(), grant, nullptr);
+  return shown.Commit();
 }
 
 void RemoveStaleTenants(const Path& runtime) {

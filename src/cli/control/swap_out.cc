@@ -97,7 +97,7 @@ class Swap {
         checkpointer_.Unlock(member);
       }
     }
-    controller_.ChangeState(state_before_);
+    if (controller_.grant().state != state_before_) controller_.ChangeState(state_before_);
     if (state_before_ != RunState::kSwapped) controller_.RemoveNote();
   }
 
