@@ -39,7 +39,8 @@ std::optional<TenantName> ParseName(std::string_view text) {
 
 std::optional<Path> ParsePath(std::string_view text) {
   const Path path(text);
-  return path.empty() || path.truncated() ? std::nullopt : std::optional(path);
+  const bool whole = !path.truncated() && text.find('\0') == std::string_view::npos;
+  return whole && !path.empty() ? std::optional(path) : std::nullopt;
 }
 
 template <typename Value>

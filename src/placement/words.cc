@@ -52,8 +52,11 @@ std::optional<bool> ParseBoolean(std::string_view text) {
 
 std::string Quoted(std::string_view text) {
   constexpr size_t kLongest = 60;
+  size_t size = std::min(text.size(), kLongest);
+  // Not within a character, or an answer that holds it would not be UTF-8.
+  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
   std::string quoted = "\"";
-  quoted += text.substr(0, kLongest);
+  quoted += text.substr(0, size);
   quoted += text.size() > kLongest ? "...\"" : "\"";
   return quoted;
 }

@@ -29,7 +29,7 @@ Status ReadPodTag(const Folder& folder, PodTag& tag) {
   char buffer[sizeof(PodTagText)];
   std::string_view text;
   ALIQUOT_RETURN_IF_ERROR(ReadFile(file, buffer, text));
-  if (TakeLine(text) != kFirstLine) {
+  if (TakeLine(text) != kFirstLine || text.find('\0') != std::string_view::npos) {
     return Status::Error("%s is damaged, or of another version", file.c_str());
   }
   tag = {};
@@ -46,11 +46,10 @@ Status ReadPodTag(const Folder& folder, PodTag& tag) {
       whole = tag.init || value == "no";
     }
   }
-  if (!whole || tag.name_space.empty() || tag.pod.empty() || tag.uid.empty() ||
-      tag.container.empty()) {
-    return Status::Error("%s is incomplete", file.c_str());
+  for (const PodTag::Name* name : {&tag.name_space, &tag.pod, &tag.uid, &tag.container}) {
+    whole &= !name->empty() && !name->truncated();
   }
-  return {};
+  return whole ? Status() : Status::Error("%s is incomplete", file.c_str());
 }
 
 }  // namespace aliquot::tenant
