@@ -7,6 +7,7 @@
 #include "agent/log.h"
 #include "agent/plugin/files.h"
 #include "kube/documents.h"
+#include "kube/files.h"
 #include "kube/objects.h"
 #include "tenant/folder.h"
 
@@ -208,13 +209,10 @@ placement::Vendor ReadVendor(const std::string& config_file) {
   placement::Vendor vendor;
   if (config_file.empty()) return vendor;
   try {
-    for (const kube::Value& document : kube::ParseDocuments(plugin::ReadWhole(config_file))) {
-      const kube::Field root(document);
-      if (root["nvidia"].present()) kube::DecodeDeviceConfig(root, vendor);
-    }
+    const kube::Value document = kube::ParseSettings(plugin::ReadWhole(config_file));
+    if (const kube::Field root(document); root.present()) kube::DecodeDeviceConfig(root, vendor);
   } catch (const kube::BadInput& error) {
-    throw std::runtime_error(config_file + ":" + std::to_string(error.line()) + ": " +
-                             error.what());
+    throw std::runtime_error(kube::Located(config_file, error));
   }
   return vendor;
 }

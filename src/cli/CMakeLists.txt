@@ -5,8 +5,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(aliquot_cli STATIC ${sources})
 # The command is copied to machines that have neither fmt nor ncurses.
-target_link_libraries(aliquot_cli PUBLIC aliquot_census aliquot_driver aliquot_kube aliquot_manual
-                      aliquot_vendors fmt::fmt-header-only nlohmann_json::nlohmann_json libncursesw.a libtinfo.a)
+target_link_libraries(aliquot_cli PUBLIC aliquot_admission_checks aliquot_census aliquot_driver
+                      aliquot_manual fmt::fmt-header-only nlohmann_json::nlohmann_json
+                      libncursesw.a libtinfo.a)
 # Parsing arguments takes no time, and optimising CLI11 takes long.
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS ALIQUOT_VERSION="${PROJECT_VERSION}")

@@ -68,10 +68,14 @@ std::string Normalized(std::string_view text) {
 
 }  // namespace
 
-std::vector<Value> ParseDocuments(std::string bytes) {
+std::string DecodeText(std::string bytes) {
   if (const char* encoding = WideEncoding(bytes)) bytes = ToUtf8(std::move(bytes), encoding);
   if (bytes.ends_with('\x1A')) bytes.pop_back();  // Windows' `copy` ends a file with it.
-  bytes = Normalized(bytes);
+  return Normalized(bytes);
+}
+
+std::vector<Value> ParseDocuments(std::string bytes) {
+  bytes = DecodeText(std::move(bytes));
   const size_t first = bytes.find_first_not_of(" \t\n");
   if (first == std::string::npos) return {};
   if ("{[/"sv.find(bytes[first]) == std::string_view::npos) return ParseYaml(bytes);
@@ -86,6 +90,12 @@ std::vector<Value> ParseDocuments(std::string bytes) {
       throw BadInput(as_json.line(), std::string("not valid JSON: ") + as_json.what());
     }
   }
+}
+
+Value ParseSettings(std::string bytes) {
+  const std::vector<Value> documents = ParseDocuments(std::move(bytes));
+  if (documents.size() > 1) throw BadInput(documents[1].line, "a second document starts here");
+  return documents.empty() ? Value() : documents.front();
 }
 
 }  // namespace aliquot::kube

@@ -103,12 +103,13 @@ void ValueBuilder::Add(Value value) {
   if (frame.value.kind == Value::Kind::kList) {
     frame.members.push_back({"", std::move(value)});
   } else if (frame.has_key) {
+    value.line = frame.members.back().value.line;  // Its key's, which is where people look.
     frame.members.back().value = std::move(value);
     frame.has_key = false;
   } else if (value.children) {
     throw BadInput(value.line, "a key must be text (a template's {{ }} must be rendered first)");
   } else {
-    frame.members.push_back({std::move(value.text), {}});
+    frame.members.push_back({std::move(value.text), {.line = value.line}});
     frame.has_key = true;
   }
 }

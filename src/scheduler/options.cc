@@ -1,49 +1,23 @@
 #include "scheduler/options.h"
 
-#include <cstring>
-
 #include "kube/documents.h"
+#include "kube/files.h"
 
 namespace aliquot::scheduler {
-namespace {
-
-constexpr size_t kMaxConfigBytes = size_t{1} << 20U;  // All that a ConfigMap can hold.
-
-std::string ReadFile(const std::string& path) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  std::string bytes(kMaxConfigBytes + 1, '\0');
-  if (file) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
-  if (!file || std::ferror(file.get()) != 0) {
-    throw std::runtime_error(path + ": " + std::strerror(errno));
-  }
-  if (bytes.size() > kMaxConfigBytes) throw std::runtime_error(path + ": is larger than 1 MiB");
-  return bytes;
-}
-
-// Returns the last document.
-kube::Value Apply(const std::string& text, admission::Options& options) {
-  const std::vector<kube::Value> documents = kube::ParseDocuments(text);
-  if (documents.empty()) throw kube::BadInput(0, "is empty");
-  for (const kube::Value& value : documents) {
-    const kube::Field document(value);
-    kube::DecodeDeviceConfig(document, options.placement.vendor);
-    admission::DecodeDeviceConfig(document, options);
-  }
-  return documents.back();
-}
-
-}  // namespace
 
 void ReadDeviceConfig(const std::string& path, const std::vector<std::string>& vendors,
                       admission::Options& options) {
   try {
-    const kube::Value config = path.empty() ? kube::Value() : Apply(ReadFile(path), options);
+    kube::Value config;
+    if (!path.empty()) {
+      config = kube::ParseSettings(kube::ReadFile(path, kube::kMaxMountedBytes));
+      admission::ApplyDeviceConfig(kube::Field(config), options);
+    }
     options.vendors = {vendors, config, options.placement.vendor};
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error(std::string("--vendors: ") + error.what());
   } catch (const kube::BadInput& error) {
-    const std::string line = error.line() > 0 ? ":" + std::to_string(error.line()) : "";
-    throw std::runtime_error(path + line + ": " + error.what());
+    throw std::runtime_error(kube::Located(path, error));
   }
 }
 

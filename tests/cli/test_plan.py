@@ -264,7 +264,7 @@ BAD = {
         ':8: Pod p: spec.containers[0].resources.limits.nvidia.com/gpumem: "4GiB" is not a',
     ),
     "typo": (POD.replace("limits", "limit"), "resources.limit: is not a field"),
-    "shape": (POD.replace("- name", "  name"), ":5: Pod p: spec.containers: must be a list"),
+    "shape": (POD.replace("- name", "  name"), ":4: Pod p: spec.containers: must be a list"),
     "no-name": (POD.replace("{name: p}", "{}"), ":2: Pod: metadata.name: is missing"),
     "kind-case": (POD.replace("Pod", "pod"), ':1: kind: "pod" must be written Pod'),
     "kind-stop": (POD.replace("Pod", "Pod."), "only ASCII letters"),
@@ -297,6 +297,62 @@ def test_bad_input_is_refused_with_its_place(name):
     result = run(data)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            "nvidia:\n  defaultCore: 1",
+            ":2: nvidia.defaultCore: is not a key; the nearest is defaultCores",
+        ),
+        ("nvidia:\ndefaultCores: 1", ":2: defaultCores: belongs under nvidia"),
+        ("nvidia: {}\nhygon:\n  memoryfactor: 2", ":3: hygon.memoryfactor: is not a key"),
+        ("nvidia: {}\nvnpus:\n- templates:\n  - memroy: 1", ":4: vnpus[0].templates[0].memroy: is"),
+        (
+            "data:\n  device-config.yaml: |\n    nvidia:\n      a: 1",
+            ":2: device-config.yaml:2: nvidia.a",
+        ),
+    ],
+)
+def test_an_unknown_key_of_the_device_config_is_refused(tmp_path, text, words):
+    (tmp_path / "config").write_text(text)
+    result = run(CLEAN, "--device-config-file", tmp_path / "config", "--vendors=hygon,ascend")
+    assert result.returncode == 1 and f"{tmp_path}/config{words}" in result.stderr
+
+
+def test_anchors_and_keys_that_only_hami_reads_are_accepted(tmp_path):
+    (tmp_path / "config").write_text(
+        "x-usual: &usual {defaultCores: '10'}\nnvidia: {<<: *usual, knownMigGeometries: []}\n"
+        "iluvatar: {resourceCountName: iluvatar.ai/vgpu}\nenflame: {resourceNameVGCU: a.b/c}"
+    )
+    pods = plan(CLEAN, "--device-config-file", tmp_path / "config", "--vendors=enflame")
+    assert cards(pods["p"]) == [[("a0", 4096, 10)]]
+
+
+def test_near_misses_of_our_names_are_named():
+    annotations = {"nvidia.com/use-gpu-type": "A10", "hami.io/swappable": "true"}
+    annotations |= {"nvidia.com/nouse-gputype": "T4", "hygon.com/use-gpuuuid": "x", "a/b": "c"}
+    stray = workload("Job", "j")
+    stray["metadata"]["annotations"] = {"nvidia.com/use-gputype": "T4"}
+    slips = pod("p", metadata={"annotations": annotations}, containers=[container(gpumen=1)])
+    lines = run([node("a"), slips, stray]).stderr.splitlines()
+    assert [line.split("; ")[-1] for line in lines] == [
+        "did you mean nvidia.com/gpumem?",
+        "did you mean aliquot.io/swappable?",
+        "did you mean nvidia.com/use-gputype?",
+        "move it to spec.template.metadata",
+    ]
+
+
+def test_what_the_webhook_refuses_is_refused():
+    loose = {**container(gpumem=1), "env": [{"name": "CUDA_DISABLE_CONTROL", "value": "true"}]}
+    none = container(gpu=0, gpumem=1)
+    objects = [node("a"), pod("loose", containers=[loose]), pod("none", containers=[none])]
+    found = outcomes(objects)
+    assert found["loose"].startswith("refused: env CUDA_DISABLE_CONTROL in container main")
+    assert found["none"].endswith("is set, but nvidia.com/gpu is 0")
+    assert outcomes(objects, "--allow-disable-control") == {**found, "loose": "a"}
 
 
 def test_files_that_cannot_be_read_are_named(tmp_path):

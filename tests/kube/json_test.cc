@@ -23,7 +23,7 @@ TEST(Json, KeepsTextsAndTheirLines) {
   ASSERT_EQ(documents.size(), 3U);
   const Field first(documents[0]);
   EXPECT_EQ(first["a"].Text(), "-1.50e3");
-  EXPECT_EQ(first["a"].line(), 2);
+  EXPECT_EQ(first["a"].line(), 1);  // That of its key.
   EXPECT_EQ(first["b\n"].Text(), "\u00e9" + escaped);
   EXPECT_EQ(first["b\n"].line(), 3);
   EXPECT_EQ(ToJson(documents[1]), "[true]");

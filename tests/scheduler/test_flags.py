@@ -56,6 +56,10 @@ def test_nodes_can_be_limited_to_a_pool_and_to_our_agent(api_server, cluster):
         ("--node-label-selector=pool", '--node-label-selector: "pool" must be KEY=VALUE'),
         ("--device-config-file=missing", "missing: No such file or directory"),
         ("--device-config-file=bad.yaml", "bad.yaml:2: nvidia.defaultMemory"),
+        (
+            "--device-config-file=typo.yaml",
+            "typo.yaml:2: nvidia.defaultMem: is not a key; the near",
+        ),
         ("--swap-factor=0.5", '--swap-factor: "0.5" must be a number from 1 to 100'),
         ("--leader-elect", "--leader-elect needs --leader-elect-resource-name"),
         ("--webhook-bind=127.0.0.1:0", "need --tls-secret, or --cert_file and --key_file"),
@@ -64,6 +68,7 @@ def test_nodes_can_be_limited_to_a_pool_and_to_our_agent(api_server, cluster):
 )
 def test_a_bad_flag_stops_it_with_the_cause(tmp_path, flag, cause):
     (tmp_path / "bad.yaml").write_text("nvidia:\n  defaultMemory: plenty\n")
+    (tmp_path / "typo.yaml").write_text("nvidia:\n  defaultMem: 1000\n")
     result = run(flag, folder=tmp_path)
     assert result.returncode == 2
     assert cause in result.stderr

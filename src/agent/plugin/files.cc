@@ -1,16 +1,16 @@
 #include "agent/plugin/files.h"
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include "core/crash_point.h"
+#include "kube/files.h"
 #include "tenant/files.h"
 
 namespace aliquot::agent::plugin {
 namespace {
 
 constexpr std::string_view kDraftPrefix = ".draft-";
+constexpr size_t kMaxWholeBytes = size_t{256} << 20U;  // Room for a library with debugging data.
 
 bool WriteAll(const tenant::Fd& file, std::string_view contents) {
   while (!contents.empty()) {
@@ -27,14 +27,7 @@ void Check(const Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }
 
-std::string ReadWhole(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) Check(Status::SystemError("cannot read %s", path.c_str()));
-  if (std::filesystem::is_directory(path)) throw std::runtime_error(path + " is a folder");
-  std::ostringstream contents;
-  contents << file.rdbuf();
-  return std::move(contents).str();
-}
+std::string ReadWhole(const std::string& path) { return kube::ReadPlainFile(path, kMaxWholeBytes); }
 
 void WriteDurably(const std::string& path, std::string_view contents, mode_t mode) {
   const std::string folder = std::filesystem::path(path).parent_path();

@@ -1,12 +1,11 @@
 #include "agent/settings/files.h"
 
 #include <charconv>
-#include <cstring>
-#include <filesystem>
-#include <fstream>
 
 #include "core/uuid.h"
 #include "kube/documents.h"
+#include "kube/files.h"
+#include "kube/known_keys.h"
 #include "kube/objects.h"
 
 namespace aliquot::agent::settings {
@@ -19,62 +18,41 @@ using placement::Quoted;
 constexpr double kLeastScaling = 0.01;
 constexpr double kMostScaling = 100;
 
-// Keys of device-config.yaml that only the scheduler acts on, or that older releases of HAMi had.
-constexpr const char* kOthersKeys[] = {
-    "resourceCountName", "resourceMemoryName",   "resourceMemoryPercentageName",
-    "resourceCoreName",  "resourcePriorityName", "overwriteEnv",
-    "defaultMemory",     "defaultCores",         "defaultGPUNum",
-    "memoryFactor",      "runtimeClassName",     "knownMigGeometries"};
-
-// A map that remembers which keys were asked for, so that the others can be reported.
+// A map whose keys may be in any case. It remembers which were asked for, to refuse the others.
 class Section {
  public:
-  enum class Case : uint8_t { kExact, kAny };
+  explicit Section(const Field& map) : map_(map), unread_(map.Entries()) {}
 
-  Section(const Field& map, Case letters) : map_(map), unread_(map.Entries()), letters_(letters) {}
-
-  Field Take(const std::string& key) {
+  Field Take(std::string_view key) {
+    asked_.push_back(key);
     Field found = map_[key];
     std::erase_if(unread_, [&](const auto& entry) {
-      const bool matches =
-          letters_ == Case::kAny ? Lowercase(entry.first) == Lowercase(key) : entry.first == key;
+      const bool matches = Lowercase(entry.first) == Lowercase(key);
       if (matches) found = entry.second;
       return matches;
     });
     return found;
   }
 
-  void WarnOfTheRest(const std::string& path, Settings& settings) const {
-    for (const auto& [key, field] : unread_) {
-      settings.warnings.push_back(path + ":" + std::to_string(field.line()) + ": the key " +
-                                  Quoted(key) + " is unknown, and has no effect");
-    }
+  void RefuseTheRest() const {
+    for (const auto& [key, field] : unread_) kube::RefuseKey(key, field, asked_);
   }
 
  private:
   Field map_;
   std::vector<std::pair<std::string, Field>> unread_;
-  Case letters_;
+  kube::Keys asked_;
 };
-
-std::string ReadBytes(const std::string& path) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) throw Refusal("cannot read " + path + ": " + error.message());
-  if (size > kMaxFileBytes) throw Refusal(path + " is larger than 1 MiB");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw Refusal("cannot read " + path + ": " + strerror(errno));
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 void WithDocument(const std::string& path, const std::function<void(const Field&)>& read) {
   try {
-    const std::vector<kube::Value> documents = kube::ParseDocuments(ReadBytes(path));
-    if (documents.size() > 1) Field(documents[1]).Fail("a second document starts here");
-    if (!documents.empty()) read(Field(documents.front()));
+    const kube::Value document =
+        kube::ParseSettings(kube::ReadPlainFile(path, kube::kMaxMountedBytes));
+    if (Field(document).present()) read(Field(document));
+  } catch (const kube::Unreadable& error) {
+    throw Refusal(error.what());
   } catch (const kube::BadInput& error) {
-    const std::string line = error.line() > 0 ? ":" + std::to_string(error.line()) : "";
-    throw Refusal(path + line + ": " + error.what());
+    throw Refusal(kube::Located(path, error));
   }
 }
 
@@ -112,7 +90,7 @@ void ReadSharing(Section& section, Settings& settings) {
 
 CorePolicy ReadCorePolicy(const Field& field) {
   const std::string text = Lowercase(placement::Trim(field.Text()));
-  if (text.empty() || text == "default") return CorePolicy::kDefault;
+  if (text.empty() || text == "default" || text == "borrow") return CorePolicy::kDefault;
   if (text == "force") return CorePolicy::kForce;
   if (text == "disable") return CorePolicy::kDisable;
   field.Fail(Quoted(field.Text()) + " must be default, force or disable");
@@ -183,6 +161,17 @@ void ReadAllowlist(const Field& list, MigSettings& mig) {
   }
 }
 
+void ReadNodeEntry(Section& entry, const std::string& path, Settings& settings) {
+  ReadSharing(entry, settings);
+  ReadMode(entry.Take("operatingmode"), path, settings);
+  ReadCardNames(entry.Take("filterdevices"), settings.hidden_uuids, settings.hidden_indices);
+  ReadCardModes(entry.Take("devicemodes"), settings.mig);
+  ReadInterface(entry.Take("offerthrough"), settings);
+  entry.Take("enablegetpreferredallocation");  // It is always on.
+  entry.Take("migstrategy");                   // HAMi does nothing with it either.
+  entry.RefuseTheRest();
+}
+
 }  // namespace
 
 std::optional<Interface> ParseInterface(std::string_view text) {
@@ -194,40 +183,35 @@ std::optional<Interface> ParseInterface(std::string_view text) {
 
 void ReadDeviceConfig(const std::string& path, Settings& settings) {
   WithDocument(path, [&](const Field& document) {
+    kube::RefuseUnknownDeviceConfigKeys(document);
     placement::Vendor vendor;
     kube::DecodeDeviceConfig(document, vendor);
     settings.resource_name = vendor.count_resource;
-    if (!document["nvidia"].present()) {
-      settings.warnings.push_back(path + " has no section \"nvidia\", and so has no effect");
-    }
 
-    Section section(document["nvidia"], Section::Case::kExact);
+    Section section(document["nvidia"]);
     ReadSharing(section, settings);
     settings.core_policy = ReadCorePolicy(section.Take("gpuCorePolicy"));
     if (section.Take("disableCoreLimit").Boolean()) settings.core_policy = CorePolicy::kDisable;
     ReadAllowlist(section.Take("migProfileAllowlist"), settings.mig);
-    for (const char* key : kOthersKeys) section.Take(key);
-    section.WarnOfTheRest(path, settings);
   });
 }
 
 // HAMi reads this file with Go's JSON decoder, which takes keys in any case.
 void ReadNodeConfig(const std::string& path, const std::string& node_name, Settings& settings) {
   WithDocument(path, [&](const Field& document) {
-    Section top(document, Section::Case::kAny);
+    Section top(document);
     for (const Field& item : top.Take("nodeconfig").Items()) {
-      Section entry(item, Section::Case::kAny);
-      if (node_name.empty() || placement::Trim(entry.Take("name").Text()) != node_name) continue;
-      ReadSharing(entry, settings);
-      ReadMode(entry.Take("operatingmode"), path, settings);
-      ReadCardNames(entry.Take("filterdevices"), settings.hidden_uuids, settings.hidden_indices);
-      ReadCardModes(entry.Take("devicemodes"), settings.mig);
-      ReadInterface(entry.Take("offerthrough"), settings);
-      entry.Take("enablegetpreferredallocation");  // It is always on.
-      entry.Take("migstrategy");                   // HAMi does nothing with it either.
-      entry.WarnOfTheRest(path, settings);
+      Section entry(item);
+      const std::string name(placement::Trim(entry.Take("name").Text()));
+      if (!name.empty() && name != node_name) continue;
+      if (name.empty()) {
+        settings.warnings.push_back(path + ":" + std::to_string(item.line()) +
+                                    ": an entry without a name has no effect");
+      }
+      Settings unused;  // It is still read, since its name may be under a mistyped key.
+      ReadNodeEntry(entry, path, name.empty() ? unused : settings);
     }
-    top.WarnOfTheRest(path, settings);
+    top.RefuseTheRest();
   });
 }
 

@@ -5,9 +5,6 @@
 
 namespace aliquot::agent::settings {
 
-// That of a ConfigMap.
-inline constexpr size_t kMaxFileBytes = size_t{1} << 20U;
-
 // With this many replicas of each of 32 cards, the list is half of what the kubelet accepts.
 inline constexpr int kMaxSplitCount = 1000;
 

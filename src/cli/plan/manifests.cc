@@ -6,6 +6,9 @@
 #include "cli/error.h"
 #include "kube/agent_state.h"
 #include "kube/annotations.h"
+#include "placement/spelling.h"
+#include "scheduler/admission/guard.h"
+#include "scheduler/admission/sense.h"
 
 namespace aliquot::cli::plan {
 namespace {
@@ -86,12 +89,38 @@ std::vector<std::string> UnknownResources(const placement::Pod& pod,
     for (const auto& [name, amount] : amounts) {
       if (others.Owner(name) != nullptr) continue;
       const std::string lower = placement::Lowercase(name);
-      if (lower.starts_with(vendor.annotation_prefix) || lower.find("gpu") != std::string::npos) {
-        warnings.push_back(name + " is not a resource that Aliquot places, and is left out");
+      const std::string meant = placement::ResourceMeantBy(name, vendor);
+      if (!meant.empty() || lower.starts_with(vendor.annotation_prefix) ||
+          lower.find("gpu") != std::string::npos) {
+        warnings.push_back(name + " is not a resource that Aliquot places, and is left out" +
+                           (meant.empty() ? "" : "; did you mean " + meant + "?"));
       }
     }
   }
   return warnings;
+}
+
+// Kubernetes does not copy a workload's own annotations to its pods.
+void WarnOfStrayAnnotations(const Field& metadata, const placement::Pod& pod,
+                            const placement::Vendor& vendor, std::vector<std::string>& warnings) {
+  for (const std::string& key : placement::OwnersAnnotations(vendor)) {
+    if (!metadata["annotations"][key].present() || pod.annotations.contains(key)) continue;
+    warnings.push_back("the annotation " + key +
+                       " has no effect here; move it to spec.template.metadata");
+  }
+}
+
+// Why the webhook would refuse the Pod `object`, or empty.
+std::string WebhooksRefusal(const Field& object, const admission::Options& options) {
+  try {
+    const admission::Subject subject(object);
+    const placement::Request request = ReadRequest(subject.pod, options.placement);
+    admission::CheckSense(subject.pod, request, options.placement.vendor);
+    if (request.WantsCards()) CheckLimitsHold(subject, request, options);
+    return "";
+  } catch (const placement::Refusal& refusal) {
+    return refusal.what();
+  }
 }
 
 }  // namespace
@@ -195,10 +224,12 @@ std::vector<std::string> Manifests::AddWorkload(const std::string& kind, const F
                                ? metadata["name"].RequiredName()
                                : prefix + std::to_string(workloads_.size());
   const auto [owner_kind, owner_name] = Owner(metadata);
+  const Field pod = kind == "Pod" ? object : object["spec"]["template"];
   Workload workload{.key = {kind, name_space, name},
                     .owner = {owner_kind, name_space, owner_name},
-                    .pod = kube::DecodePod(kind == "Pod" ? object : object["spec"]["template"]),
-                    .origin = std::move(origin)};
+                    .pod = kube::DecodePod(pod),
+                    .origin = std::move(origin),
+                    .refusal = WebhooksRefusal(pod, options_)};
   workload.pod.name_space = name_space;
   workload.pod.name = name;
   if (kind != "Pod") {
@@ -211,6 +242,9 @@ std::vector<std::string> Manifests::AddWorkload(const std::string& kind, const F
   }
 
   std::vector<std::string> warnings = UnknownResources(workload.pod, vendor_, others_);
+  std::ranges::move(placement::MisspeltAnnotations(workload.pod.annotations, vendor_),
+                    std::back_inserter(warnings));
+  WarnOfStrayAnnotations(metadata, workload.pod, vendor_, warnings);
   const auto [position, added] = positions_.emplace(workload.key, workloads_.size());
   if (added) {
     workloads_.push_back(std::move(workload));
@@ -243,7 +277,7 @@ std::vector<PodGroup> Manifests::Pods() const {
                   " pods the plan has more than " + std::to_string(kMaxPods) + " pods or " +
                   std::to_string(kMaxContainers) + " containers");
     }
-    PodGroup& group = groups.emplace_back(PodGroup{&workload.pod, {}});
+    PodGroup& group = groups.emplace_back(PodGroup{&workload.pod, {}, workload.refusal});
     if (kind == "Pod") group.names.push_back(name);
     for (int64_t ordinal = 0; std::ssize(group.names) < missing; ++ordinal) {
       const Key key{"Pod", name_space, name + "-" + std::to_string(ordinal)};

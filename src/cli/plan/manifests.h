@@ -5,7 +5,7 @@
 
 #include "cli/plan/source.h"
 #include "kube/objects.h"
-#include "vendors/catalog.h"
+#include "scheduler/admission/options.h"
 
 namespace aliquot::cli::plan {
 
@@ -16,15 +16,14 @@ inline constexpr int64_t kMaxContainers = 1'000'000;
 struct PodGroup {
   const placement::Pod* pod = nullptr;
   std::vector<std::string> names;
+  std::string refusal = {};  // The webhook's, if they are to be placed on our own cards.
 };
 
 // An object that comes again replaces the earlier one, as `kubectl apply` would.
 class Manifests {
  public:
-  Manifests(placement::Vendor vendor, vendors::Catalog others, std::string default_namespace)
-      : vendor_(std::move(vendor)),
-        others_(std::move(others)),
-        default_namespace_(std::move(default_namespace)) {}
+  Manifests(admission::Options options, std::string default_namespace)
+      : options_(std::move(options)), default_namespace_(std::move(default_namespace)) {}
 
   // Throws an Error that names the file, line, object and field. Warns of what it passes over.
   void Add(const Source& source);
@@ -53,6 +52,7 @@ class Manifests {
     placement::Pod pod;
     int64_t replicas = 1;
     std::string origin;
+    std::string refusal = {};
   };
 
   void AddObject(const Source& source, const kube::Field& object, const std::string& listed_kind);
@@ -61,8 +61,9 @@ class Manifests {
   std::vector<std::string> AddWorkload(const std::string& kind, const kube::Field& object,
                                        std::string origin);
 
-  placement::Vendor vendor_;
-  vendors::Catalog others_;
+  const admission::Options options_;
+  const placement::Vendor vendor_ = options_.placement.vendor;
+  const vendors::Catalog others_ = options_.vendors;
   std::string default_namespace_;
   std::map<std::string, kube::Node> nodes_;
   std::map<std::string, Stock> stocks_;

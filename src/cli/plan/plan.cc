@@ -6,6 +6,7 @@
 #include "cli/error.h"
 #include "cli/plan/report.h"
 #include "kube/documents.h"
+#include "kube/files.h"
 
 namespace aliquot::cli {
 namespace {
@@ -23,6 +24,7 @@ struct Options {
   const Command::Value& default_count;
   const Command::Value& default_memory;
   const Command::Value& default_cores;
+  const bool& allow_disable_control;
 };
 
 [[noreturn]] void Refuse(const std::string& option, const std::string& text,
@@ -48,30 +50,34 @@ vendors::Catalog SwitchOn(const Options& options, const kube::Value& config,
 }
 
 // The file itself, or the ConfigMap that holds it.
-vendors::Catalog ReadDeviceConfig(const Options& options, placement::Vendor& vendor) {
+vendors::Catalog ReadDeviceConfig(const Options& options, admission::Options& rules) {
+  const placement::Vendor& vendor = rules.placement.vendor;
   if (!options.device_config) return SwitchOn(options, {}, vendor);
   const plan::Source source(*options.device_config);
   if (source.documents().size() != 1) throw Error(source.At(0, "must hold one document"));
   int embedded_at = 0;
   try {
-    std::vector<kube::Value> documents = source.documents();
+    kube::Value document = source.documents().front();
     const kube::Field embedded =
         kube::Field(source.documents().front())["data"]["device-config.yaml"];
     if (embedded.present()) {
       embedded_at = embedded.line();
-      documents = kube::ParseDocuments(embedded.Text());
+      document = kube::ParseSettings(embedded.Text());
     }
-    for (const kube::Value& each : documents) kube::DecodeDeviceConfig(kube::Field(each), vendor);
-    return SwitchOn(options, documents.empty() ? kube::Value() : documents.back(), vendor);
+    admission::ApplyDeviceConfig(kube::Field(document), rules);
+    return SwitchOn(options, document, vendor);
   } catch (const kube::BadInput& error) {
-    throw Error(source.At(embedded_at > 0 ? embedded_at : error.line(), error.what()));
+    if (embedded_at == 0) throw Error(source.At(error.line(), error.what()));
+    throw Error(source.At(embedded_at, kube::Located("device-config.yaml", error)));
   }
 }
 
-placement::Config ReadConfig(const Options& options, vendors::Catalog& others) {
-  placement::Config config;
+admission::Options ReadRules(const Options& options) {
+  admission::Options rules;
+  rules.allow_disable_control = options.allow_disable_control;
+  placement::Config& config = rules.placement;
   placement::Vendor& vendor = config.vendor;
-  others = ReadDeviceConfig(options, vendor);
+  rules.vendors = ReadDeviceConfig(options, rules);
   if (const auto& text = options.default_count) {
     vendor.default_count = ParseCount("--default-gpu-num", *text, placement::kMaxCardsPerNode);
   }
@@ -102,18 +108,17 @@ placement::Config ReadConfig(const Options& options, vendors::Catalog& others) {
     config.swap_factor = *factor;
   }
   if (options.scheduler_name) config.scheduler_names.push_back(*options.scheduler_name);
-  return config;
+  return rules;
 }
 
 int Plan(const Options& options) {
   if (options.output && *options.output != "json") Refuse("--output", *options.output, "json");
-  vendors::Catalog others;
-  const placement::Config config = ReadConfig(options, others);
-  plan::Manifests manifests(config.vendor, others, options.name_space.value_or("default"));
+  const admission::Options rules = ReadRules(options);
+  plan::Manifests manifests(rules, options.name_space.value_or("default"));
   for (const std::string& path : options.files) manifests.Add(plan::Source(path));
   if (manifests.empty())
     throw Error("the files have no Node, Pod, Deployment, Job or ResourceQuota");
-  const plan::Plan made = MakePlan(manifests, config);
+  const plan::Plan made = MakePlan(manifests, rules.placement);
   const std::string text = options.output ? ToJson(made) : ToText(made, manifests);
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     throw Error::FromErrno("cannot write the plan");
@@ -141,7 +146,8 @@ void AddPlan(CommandLine& line) {
                      "Also place pods for these other vendors, as in amd,hygon"),
       command.Option("--default-gpu-num", "N", "Cards for a container that gives no count (1)"),
       command.Option("--default-memory", "SIZE", "Memory for one that gives none (the whole card)"),
-      command.Option("--default-cores", "N", "Compute for one that gives only memory (0)")};
+      command.Option("--default-cores", "N", "Compute for one that gives only memory (0)"),
+      command.Flag("--allow-disable-control", "Accept pods that loosen their own limits")};
   command.OnRun([options](Machine&) { return Plan(options); });
 }
 

@@ -79,14 +79,15 @@ class Planner {
     return true;
   }
 
-  void Place(Replicas pods) {
+  void Place(Replicas pods, const std::string& webhooks_refusal) {
     const Pod& pod = *pods.front().pod;
     const auto wants = [&](const auto& container) {
       const auto serves = [&](const auto& other) { return other->NamedBy(container) != nullptr; };
       return WantsCards(container, config_.vendor) ||
              std::ranges::any_of(others_.protocols(), serves);
     };
-    if (std::ranges::none_of(pod.containers, wants)) {
+    const bool refused = !webhooks_refusal.empty() && IsOurs(pod, config_);
+    if (std::ranges::none_of(pod.containers, wants) && !refused) {
       for (PlannedPod& planned : pods) {
         planned.wants_cards = false;
         planned.node = pod.constraints.node_name;
@@ -99,6 +100,7 @@ class Planner {
     }
     try {
       const vendors::Protocol* other = others_.Of(pod, config_.vendor);
+      if (other == nullptr && refused) return GiveReason(pods, "refused: " + webhooks_refusal);
       Fit(pods,
           other != nullptr ? other->ReadPod(pod, config_).request : ReadRequest(pod, config_));
     } catch (const placement::Refusal& refusal) {
@@ -164,16 +166,17 @@ Plan MakePlan(const Manifests& manifests, const placement::Config& config) {
     for (const std::string& name : group.names) plan.pods.push_back({group.pod, name});
   }
   Planner planner(manifests, config, plan);
-  std::vector<Replicas> waiting;
+  std::vector<std::pair<Replicas, const PodGroup*>> waiting;
   Replicas rest = plan.pods;
   for (const PodGroup& group : groups) {
     const Replicas pods = rest.first(group.names.size());
     rest = rest.subspan(pods.size());
-    if (!pods.empty() && !planner.Adopt(pods.front())) waiting.push_back(pods);
+    if (!pods.empty() && !planner.Adopt(pods.front())) waiting.emplace_back(pods, &group);
   }
   for (const bool named : {true, false}) {
-    for (const Replicas pods : waiting) {
-      if (pods.front().pod->constraints.node_name.empty() != named) planner.Place(pods);
+    for (const auto& [pods, group] : waiting) {
+      if (pods.front().pod->constraints.node_name.empty() != named)
+        planner.Place(pods, group->refusal);
     }
   }
   return plan;

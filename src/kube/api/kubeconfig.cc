@@ -7,7 +7,9 @@
 #include "kube/api/material.h"
 #include "kube/documents.h"
 #include "kube/field.h"
+#include "kube/files.h"
 #include "kube/json.h"
+#include "placement/spelling.h"
 
 namespace aliquot::kube::api {
 namespace {
@@ -24,8 +26,7 @@ struct File {
     try {
       read();
     } catch (const BadInput& bad) {
-      const std::string line = bad.line() > 0 ? ":" + std::to_string(bad.line()) : "";
-      throw ConfigError(path + line + ": " + bad.what());
+      throw ConfigError(Located(path, bad));
     }
   }
 
@@ -129,11 +130,12 @@ template <typename Read>
 void ReadNamed(const std::list<File>& files, const std::string& kind, const std::string& name,
                const Read& read) {
   std::string searched;
+  std::vector<std::string> others;
   for (const File& file : files) {
     bool found = false;
     file.Reading([&] {
       for (const Field& entry : Field(file.document)[kind + "s"].Items()) {
-        if (found || entry["name"].Text() != name) continue;
+        if (found || others.emplace_back(entry["name"].Text()) != name) continue;
         found = true;
         read(file, entry[kind]);
       }
@@ -141,7 +143,11 @@ void ReadNamed(const std::list<File>& files, const std::string& kind, const std:
     if (found) return;
     searched += (searched.empty() ? "" : ", ") + file.path;
   }
-  throw ConfigError(searched + ": there is no " + kind + " named " + Quoted(name));
+  std::string problem = searched + ": there is no " + kind + " named " + Quoted(name);
+  if (const std::vector<std::string_view> names(others.begin(), others.end()); !names.empty()) {
+    problem += "; the nearest is " + Quoted(placement::Nearest(name, names));
+  }
+  throw ConfigError(problem);
 }
 
 }  // namespace

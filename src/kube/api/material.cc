@@ -1,33 +1,22 @@
 #include "kube/api/material.h"
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
-#include <memory>
-#include <system_error>
 
 #include "kube/api/error.h"
+#include "kube/documents.h"
+#include "kube/files.h"
 #include "placement/words.h"
 
 namespace aliquot::kube::api {
 
 std::string ReadSmallFile(const std::string& path) {
-  const auto failure = [&] {
-    return ConfigError("cannot read " + path + ": " + std::generic_category().message(errno));
-  };
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) throw failure();
-  std::string text;
-  std::array<char, 4096> piece{};
-  while (const size_t size = std::fread(piece.data(), 1, piece.size(), file.get())) {
-    text.append(piece.data(), size);
-    if (text.size() > kMaxCredentialBytes) {
-      throw ConfigError(path + " is larger than " + std::to_string(kMaxCredentialBytes >> 20U) +
-                        " MiB");
-    }
+  try {
+    return DecodeText(ReadFile(path, kMaxCredentialBytes));
+  } catch (const Unreadable& error) {
+    throw ConfigError(error.what());
+  } catch (const BadInput& error) {
+    throw ConfigError(Located(path, error));
   }
-  if (std::ferror(file.get()) != 0) throw failure();
-  return text;
 }
 
 std::string HeaderValue(std::string_view text, const std::string& what) {

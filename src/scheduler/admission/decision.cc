@@ -121,7 +121,9 @@ void Adopt(Subject subject, const Options& options, Decision& decision) {
   }
   const placement::Request request = placement::ReadRequest(pod, options.placement);
   decision.warnings = CheckSense(pod, request, vendor);
+  std::ranges::move(NearMisses(pod, vendor), std::back_inserter(decision.warnings));
   if (!request.WantsCards()) return;
+  CheckUnbound(pod);
   if (wishes_parking && !request.swappable) {
     decision.warnings.push_back(std::string(kube::kSwappableKey) +
                                 ": has no effect in a namespace whose pods run without limits");

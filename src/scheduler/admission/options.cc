@@ -1,5 +1,8 @@
 #include "scheduler/admission/options.h"
 
+#include "kube/known_keys.h"
+#include "kube/objects.h"
+
 namespace aliquot::admission {
 
 void DecodeDeviceConfig(const kube::Field& document, Options& options) {
@@ -10,7 +13,7 @@ void DecodeDeviceConfig(const kube::Field& document, Options& options) {
   options.runtime_class = section["runtimeClassName"].Name();
 
   const kube::Field policy = section["gpuCorePolicy"];
-  const std::string word = placement::Lowercase(policy.Text());
+  const std::string word = placement::Lowercase(placement::Trim(policy.Text()));
   if (word == "force" || word == "disable") {
     options.core_policy = word;
   } else if (word.empty() || word == "default" || word == "borrow") {
@@ -18,6 +21,12 @@ void DecodeDeviceConfig(const kube::Field& document, Options& options) {
   } else {
     policy.Fail(placement::Quoted(policy.Text()) + " must be default, force or disable");
   }
+}
+
+void ApplyDeviceConfig(const kube::Field& document, Options& options) {
+  kube::RefuseUnknownDeviceConfigKeys(document);
+  kube::DecodeDeviceConfig(document, options.placement.vendor);
+  DecodeDeviceConfig(document, options);
 }
 
 }  // namespace aliquot::admission

@@ -39,4 +39,7 @@ struct Options {
 // Applies the keys of device-config.yaml that only admission reads. Throws kube::BadInput.
 void DecodeDeviceConfig(const kube::Field& document, Options& options);
 
+// The same with those that placement reads, and it refuses an unknown key.
+void ApplyDeviceConfig(const kube::Field& document, Options& options);
+
 }  // namespace aliquot::admission

@@ -5,6 +5,7 @@
 #include "core/grant.h"
 #include "placement/booking.h"
 #include "placement/quantity.h"
+#include "placement/spelling.h"
 
 namespace aliquot::admission {
 namespace {
@@ -133,7 +134,20 @@ std::vector<std::string> CheckSense(const placement::Pod& pod, const placement::
   if (!wants_cards) return warnings;
   CheckFilter(request, vendor.annotation_prefix);
   if (request.swappable) CheckSwappable(pod, request, vendor, warnings);
-  CheckUnbound(pod);
+  return warnings;
+}
+
+std::vector<std::string> NearMisses(const placement::Pod& pod, const placement::Vendor& vendor) {
+  std::vector<std::string> warnings = placement::MisspeltAnnotations(pod.annotations, vendor);
+  for (const placement::Container& container : pod.containers) {
+    for (const auto& [name, amount] : container.limits) {
+      const std::string meant = placement::ResourceMeantBy(name, vendor);
+      if (meant.empty()) continue;
+      warnings.push_back(name + " in container " + container.name +
+                         ": is not a resource that Aliquot places; did you mean " + meant + "?");
+      return warnings;
+    }
+  }
   return warnings;
 }
 

@@ -9,6 +9,9 @@ namespace aliquot::admission {
 std::vector<std::string> CheckSense(const placement::Pod& pod, const placement::Request& request,
                                     const placement::Vendor& vendor);
 
+// Warnings of annotations, and of the first resource, that are nearly but not quite ours.
+std::vector<std::string> NearMisses(const placement::Pod& pod, const placement::Vendor& vendor);
+
 // Throws a placement::Refusal if the pod alone is over a quota. One that would fit once others
 // have ended is admitted, and waits.
 void CheckQuotas(const placement::Request& request, const std::vector<placement::Quota>& quotas,

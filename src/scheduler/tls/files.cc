@@ -1,8 +1,9 @@
 #include "scheduler/tls/files.h"
 
 #include <condition_variable>
-#include <filesystem>
-#include <fstream>
+
+#include "kube/documents.h"
+#include "kube/files.h"
 
 namespace aliquot::tls {
 namespace {
@@ -13,17 +14,13 @@ constexpr auto kInterval = std::chrono::milliseconds(500);
 }  // namespace
 
 std::string ReadPemFile(const std::string& path) {
-  const auto fail = [&](const std::string& reason) {
-    throw std::runtime_error("cannot read " + path + ": " + reason);
-  };
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) fail(error == std::errc::not_supported ? "it is not a plain file" : error.message());
-  if (size > uintmax_t{1} << 20U) fail("it is larger than 1 MiB");
-  if (size == 0) fail("it is empty");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail(std::generic_category().message(errno));
-  return {std::istreambuf_iterator<char>(file), {}};
+  try {
+    std::string text = kube::DecodeText(kube::ReadPlainFile(path, kube::kMaxMountedBytes));
+    if (text.empty()) throw kube::Unreadable("cannot read " + path + ": it is empty");
+    return text;
+  } catch (const kube::BadInput& error) {
+    throw kube::Unreadable(kube::Located(path, error) + "; it must be in PEM form");
+  }
 }
 
 FileFollower::FileFollower(std::shared_ptr<http::Credentials> credentials,

@@ -77,12 +77,38 @@ def test_an_absent_or_blank_node_config_is_none(machine):
         assert capacity(Rig(machine, node_config=path)) == (10, 24576, 100)
 
 
-def test_keys_without_effect_are_reported(machine):
-    config = write(machine.folder / "config", "nvidia:\n  devicesplitcount: 3\n")
-    nodes = node_config(machine, {"name": "gpu-1", "operatingmode": "mps", "split": 2})
-    warnings = Rig(machine, config=config, node_config=nodes).ask("settings")["warnings"]
-    assert warnings[0] == f'{config}:2: the key "devicesplitcount" is unknown, and has no effect'
-    assert "mps acts as hami-core" in warnings[1] and '"split"' in warnings[2]
+def test_a_mode_or_an_entry_without_effect_is_reported(machine):
+    mps = {"name": "gpu-1", "operatingmode": "mps", "x-why": "a note"}
+    rig = Rig(machine, node_config=node_config(machine, mps, {"devicesplitcount": 2}))
+    mode, entry = rig.ask("settings")["warnings"]
+    assert "mps acts as hami-core" in mode and "without a name has no effect" in entry
+    assert capacity(rig) == (10, 24576, 100)
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "place", "nearest"),
+    [
+        (
+            "config",
+            "nvidia:\n  devicesplitcount: 3",
+            "2: nvidia.devicesplitcount",
+            "deviceSplitCount",
+        ),
+        ("config", "# Ours\nnvida:\n\n  deviceSplitCount: 3", "2: nvida", "nvidia"),
+        ("node_config", "nodeconfigs: []", "1: nodeconfigs", "nodeconfig"),
+        ("node_config", "nodeconfig:\n- nmae: gpu-1", "2: nodeconfig[0].nmae", "name"),
+        (
+            "node_config",
+            "nodeconfig:\n- name: gpu-1\n  filterdevice:\n    index: [0]",
+            "3: nodeconfig[0].filterdevice",
+            "filterdevices",
+        ),
+    ],
+)
+def test_an_unknown_key_is_refused_with_the_nearest(machine, flag, text, place, nearest):
+    path = write(machine.folder / "file", text)
+    wanted = f"{path}:{place}: is not a key; the nearest is {nearest}"
+    assert refusal(machine, **{flag: path}).strip() == wanted
 
 
 def test_disable_core_limit_wins_over_the_policy(machine):

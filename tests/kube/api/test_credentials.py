@@ -75,6 +75,12 @@ def test_a_client_certificate_in_files_beside_the_kubeconfig(connect, api_server
     assert whoami(connect(user, certificate_authority="a.crt")) == "certified"
 
 
+def test_files_that_powershell_wrote(connect, api_server, tmp_path):
+    for name, text in ("a.crt", api_server.certificate.read_text()), ("token", api_server.token):
+        (tmp_path / name).write_text(text + "\n", encoding="utf-16", newline="\r\n")
+    assert whoami(connect({"tokenFile": "token"}, certificate_authority="a.crt")) == "admin"
+
+
 def test_inline_data_wins_over_files(connect, api_server):
     pem = encoded(api_server.certificate)
     user = {"client-certificate-data": pem, "client-key-data": encoded(api_server.key)}
@@ -105,7 +111,7 @@ users:
     probe = start(KUBECONFIG=f"{tmp_path}/absent:{tmp_path}/empty:{first}::{api_server.kubeconfig}")
     assert (probe.do("connect"), whoami(probe)) == ("team", "someone")
     assert (probe.do("connect", context="test"), whoami(probe)) == ("default", "admin")
-    with pytest.raises(ClientError, match='no context named "other"'):
+    with pytest.raises(ClientError, match='no context named "other"; the nearest is "'):
         probe.do("connect", context="other")
 
 

@@ -119,6 +119,14 @@ def test_amounts_that_do_not_mean_what_they_say_get_a_warning(webhook):
     ]
 
 
+def test_near_misses_of_our_names_get_a_warning(webhook):
+    slips = pod(container(gpu=1, gpucore=10), annotations={"nvidia.com/use-gpuUUID": "GPU-1"})
+    assert [warning.split()[-1] for warning in webhook.response(slips)["warnings"]] == [
+        "nvidia.com/use-gpuuuid?",
+        "nvidia.com/gpucores?",
+    ]
+
+
 def test_another_scheduler_is_respected(webhook):
     spec = webhook.admit(container(gpu=1), schedulerName="volcano")
     assert (spec["schedulerName"], limits_of(spec), env_of(spec)) == ("volcano", {"gpu": "1"}, [])

@@ -13,11 +13,11 @@ from harness.scheduler import Scheduler
 from scheduler.tls.certificates import issue, served
 
 
-def mount(folder, certificate, key):
+def mount(folder, certificate, key, encoding="utf-8"):
     """As the kubelet updates a Secret's volume. Returns the flags."""
     version = Path(tempfile.mkdtemp(dir=folder))
-    (version / "tls.crt").write_bytes(certificate.encode())
-    (version / "tls.key").write_bytes(key.encode())
+    (version / "tls.crt").write_bytes(certificate.encode(encoding))
+    (version / "tls.key").write_bytes(key.encode(encoding))
     (folder / "draft").symlink_to(version)
     (folder / "draft").rename(folder / "data")
     return f"--cert_file={folder}/data/tls.crt", f"--key_file={folder}/data/tls.key"
@@ -58,7 +58,8 @@ def test_the_last_good_pair_stays_while_the_files_are_unusable(api_server, tmp_p
         wait_until(lambda: served(scheduler, "extender") == new.certificate, "the new certificate")
 
 
-def test_a_chain_is_served_whole_even_as_windows_saves_it(api_server, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_chain_is_served_whole_even_as_windows_saves_it(api_server, tmp_path, encoding):
     root = issue(tmp_path)
     middle = issue(tmp_path, root)
     leaf = issue(tmp_path, middle)
@@ -66,7 +67,7 @@ def test_a_chain_is_served_whole_even_as_windows_saves_it(api_server, tmp_path):
         "\ufeff" + text.replace("\n", "\r\n")
         for text in (leaf.certificate + middle.certificate, leaf.key)
     )
-    with Scheduler(api_server, *mount(tmp_path, *files)) as scheduler:
+    with Scheduler(api_server, *mount(tmp_path, *files, encoding)) as scheduler:
         assert health(connect(scheduler, root)) == b"ok\n"
 
 

@@ -1,0 +1,23 @@
+// Finding the name that was meant.
+#pragma once
+
+#include <span>
+
+#include "placement/config.h"
+#include "placement/pod.h"
+
+namespace aliquot::placement {
+
+// The one of `names` that takes the fewest edits to reach, ignoring case. There is at least one.
+std::string_view Nearest(std::string_view word, std::span<const std::string_view> names);
+
+// The resource of ours that `name` is a slip of the pen for, or empty.
+std::string ResourceMeantBy(std::string_view name, const Vendor& vendor);
+
+// A warning for each of the first few annotations that are nearly, but not quite, one of ours.
+std::vector<std::string> MisspeltAnnotations(const StringMap& annotations, const Vendor& vendor);
+
+// The annotations that a pod's owner may write.
+std::vector<std::string> OwnersAnnotations(const Vendor& vendor);
+
+}  // namespace aliquot::placement
