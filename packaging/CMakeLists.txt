@@ -1,8 +1,7 @@
 # What is installed, and the packages. The programs find the libraries in ../lib, so that folder's
 # name is fixed. The component `runtime` is all that the image holds.
 set(programs aliquot kubectl-aliquot aliquot-agent aliquot-scheduler)
-set(described aliquot kubectl-aliquot aliquot-scheduler)
-set(sections 1 1 8)
+set(sections 1 1 8 8)
 set(docs share/doc/aliquot)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME extras)
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
@@ -20,7 +19,7 @@ install(FILES ../README.md ../CONTRIBUTING.md DESTINATION ${docs})
 install(DIRECTORY ../docs DESTINATION ${docs})
 install(DIRECTORY ../deploy DESTINATION share/aliquot)
 
-foreach(program section IN ZIP_LISTS described sections)
+foreach(program section IN ZIP_LISTS programs sections)
   set(page ${CMAKE_CURRENT_BINARY_DIR}/${program}.${section})
   # The agent's default would otherwise come from the builder's environment.
   add_custom_command(OUTPUT ${page} DEPENDS ${program} VERBATIM

@@ -14,7 +14,8 @@ target_link_libraries(aliquot_agent PUBLIC aliquot_agent_base)
 
 add_executable(aliquot-agent agent.cc assembly.cc command_line.cc health.cc main.cc)
 target_link_libraries(aliquot-agent PRIVATE aliquot_agent aliquot_agent_dra aliquot_agent_monitor
-                      aliquot_agent_parking aliquot_agent_plugin aliquot_http CLI11::CLI11)
+                      aliquot_agent_parking aliquot_agent_plugin aliquot_http aliquot_manual
+                      CLI11::CLI11)
 target_compile_definitions(aliquot-agent PRIVATE ALIQUOT_VERSION="${PROJECT_VERSION}")
 add_dependencies(aliquot-agent aliquot)  # It runs the wardens.
 # It only puts the components together, and optimising CLI11 takes long.

@@ -9,6 +9,7 @@
 #include "kube/documents.h"
 #include "kube/files.h"
 #include "kube/objects.h"
+#include "manual/from_cli11.h"
 #include "tenant/folder.h"
 
 namespace aliquot::agent {
@@ -334,6 +335,8 @@ std::variant<AgentOptions, int> ReadCommandLine(int argc, char** argv) {
   AddDraFlags(app, options, given);
   AddHamiFlags(app, options.plugin, given);
   AddCdiFlags(app, options);
+  const auto describe = [&app] { return manual::Describe(app); };
+  if (const auto status = manual::Answer({argv + 1, argv + argc}, 8, describe)) return *status;
   try {
     app.parse(Words(argc, argv));
   } catch (const CLI::ParseError& error) {

@@ -11,7 +11,7 @@ from harness import BUILD, TIMEOUT, Machine, wait_until
 
 pytestmark = pytest.mark.sim_only
 
-PAGES = {"aliquot": 1, "kubectl-aliquot": 1, "aliquot-scheduler": 8}
+PAGES = {"aliquot": 1, "kubectl-aliquot": 1, "aliquot-agent": 8, "aliquot-scheduler": 8}
 
 
 def output(*command, **more):
@@ -80,6 +80,7 @@ CASES = {
     "aliquot status --by nam": "namespace",
     "aliquot set pod/web --conta": "--container",
     "aliquot-scheduler --node-scheduler-policy s": "spread",
+    "aliquot-agent --kubeconfig clu": "cluster.yaml",
 }
 
 SHELLS = {
