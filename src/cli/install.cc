@@ -25,9 +25,4 @@ std::string OwnExecutable() {
 std::string LibraryFile() { return Prefix() + "/lib/libaliquot.so"; }
 std::string SimulatorFolder() { return Prefix() + "/lib/aliquot/sim"; }
 
-std::string Variable(const char* name) {
-  const char* value = getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace aliquot::cli

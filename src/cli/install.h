@@ -10,7 +10,4 @@ std::string OwnExecutable();
 std::string LibraryFile();
 std::string SimulatorFolder();
 
-// The value of an environment variable, or "" if it is not set.
-std::string Variable(const char* name);
-
 }  // namespace aliquot::cli

@@ -4,6 +4,8 @@
 
 #include "cli/error.h"
 #include "cli/install.h"
+#include "driver/card_memory.h"
+#include "program/environment.h"
 #include "tenant/folder.h"
 
 namespace aliquot::cli {
@@ -28,19 +30,6 @@ bool HasMig(void* library, nvmlDevice_t card) {
   unsigned current = 0;
   unsigned pending = 0;
   return get_mode != nullptr && get_mode(card, &current, &pending) == NVML_SUCCESS && current != 0;
-}
-
-void ReadMemory(const driver::NvmlApi& api, Card& card) {
-  nvmlMemory_v2_t detailed{};
-  detailed.version = StructVersion<nvmlMemory_v2_t>(2);
-  nvmlMemory_t plain{};
-  if (api.nvmlDeviceGetMemoryInfo_v2(card.handle, &detailed) == NVML_SUCCESS) {
-    card.total_bytes = detailed.total - detailed.reserved;
-    card.free_bytes = detailed.free;
-  } else if (api.nvmlDeviceGetMemoryInfo(card.handle, &plain) == NVML_SUCCESS) {
-    card.total_bytes = plain.total;
-    card.free_bytes = plain.free;
-  }
 }
 
 }  // namespace
@@ -118,7 +107,10 @@ std::vector<Card> Machine::Cards() {
     card.uuid = *uuid;
     if (api.nvmlDeviceGetName(card.handle, text, sizeof text) == NVML_SUCCESS) card.name = text;
     card.has_mig = HasMig(nvml_library_, card.handle);
-    ReadMemory(api, card);
+    if (const auto memory = driver::ReadCardMemory(api, card.handle)) {
+      card.total_bytes = memory->usable;
+      card.free_bytes = memory->free;
+    }
     cards.push_back(std::move(card));
   }
   return cards;

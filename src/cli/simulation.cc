@@ -6,9 +6,9 @@
 #include <cstdlib>
 
 #include "cli/error.h"
-#include "cli/install.h"
 #include "cli/paths.h"
 #include "core/size.h"
+#include "program/environment.h"
 #include "tenant/folder.h"
 
 namespace aliquot::cli {

@@ -111,7 +111,7 @@ int main(int argc, char** argv) {
     if (std::cout << kubectl::Run(kubectl::ParseArguments(argc, argv)) << std::flush) return 0;
     std::cerr << "aliquot: cannot write the report\n";
   } catch (const kubectl::BadUsage& error) {
-    std::cerr << "aliquot: " << kubectl::Printable(error.what())
+    std::cerr << "aliquot: " << aliquot::Printable(error.what())
               << " (see aliquot status --help)\n";
     return 2;
   } catch (const std::exception& error) {

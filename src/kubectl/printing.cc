@@ -4,13 +4,6 @@
 
 namespace aliquot::kubectl {
 
-std::string Printable(std::string_view text) {
-  std::string printable(text);
-  std::ranges::replace_if(
-      printable, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
-  return printable;
-}
-
 std::string Line(std::string_view text) { return Printable(text) + '\n'; }
 
 std::string Table(const std::vector<Row>& rows) {

@@ -4,11 +4,9 @@
 #include <optional>
 
 #include "kube/value.h"
+#include "program/printable.h"
 
 namespace aliquot::kubectl {
-
-// `text` with '?' for each byte that a terminal might act on. For whatever another user chose.
-std::string Printable(std::string_view text);
 
 // Printable, with its end.
 std::string Line(std::string_view text);

@@ -1,6 +1,7 @@
 #include "parking/scene.h"
 
 #include "core/size.h"
+#include "driver/card_memory.h"
 #include "tenant/pod_tag.h"
 #include "tenant/reservation.h"
 
@@ -131,16 +132,10 @@ void Bound(Scene& scene) {
 }
 
 bool ReadCardMemory(const Stage& stage, Scene& scene) {
-  nvml::nvmlMemory_v2_t detailed{};
-  detailed.version = nvml::StructVersion<nvml::nvmlMemory_v2_t>(2);
-  nvml::nvmlMemory_t plain{};
-  if (stage.nvml.nvmlDeviceGetMemoryInfo_v2(stage.device, &detailed) == nvml::NVML_SUCCESS) {
-    plain = {.total = detailed.total - detailed.reserved, .free = detailed.free, .used = 0};
-  } else if (stage.nvml.nvmlDeviceGetMemoryInfo(stage.device, &plain) != nvml::NVML_SUCCESS) {
-    return false;
-  }
-  scene.total = plain.total;
-  scene.free = plain.free;
+  const auto memory = driver::ReadCardMemory(stage.nvml, stage.device);
+  if (!memory) return false;
+  scene.total = memory->usable;
+  scene.free = memory->free;
   return true;
 }
 

@@ -1,16 +1,9 @@
 #pragma once
 
-#include <cstdio>
-#include <string>
+#include "program/log.h"
 
 namespace aliquot::scheduler {
 
-// One line on standard error. Whoever collects it adds the time.
-inline void Log(std::string line) {
-  for (char& letter : line) {
-    if (static_cast<unsigned char>(letter) < ' ') letter = ' ';  // It may quote an annotation.
-  }
-  std::fprintf(stderr, "aliquot-scheduler: %s\n", line.c_str());
-}
+inline void Log(std::string_view line) { LogAs("aliquot-scheduler", line); }
 
 }  // namespace aliquot::scheduler

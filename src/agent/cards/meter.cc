@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "driver/card_memory.h"
 
 namespace aliquot::agent::cards {
 namespace {
@@ -33,12 +34,9 @@ std::vector<Item> Collect(const List& list) {
 }
 
 void ReadMemory(const NvmlApi& api, nvmlDevice_t device, CardUsage& usage) {
-  nvmlMemory_v2_t detailed = {StructVersion<nvmlMemory_v2_t>(2), 0, 0, 0, 0};
-  if (api.nvmlDeviceGetMemoryInfo_v2(device, &detailed) == NVML_SUCCESS) {
-    usage.used_bytes = detailed.used;
-    usage.reserved_bytes = detailed.reserved;
-  } else if (nvmlMemory_t plain = {}; api.nvmlDeviceGetMemoryInfo(device, &plain) == NVML_SUCCESS) {
-    usage.used_bytes = plain.used;
+  if (const auto memory = driver::ReadCardMemory(api, device)) {
+    usage.used_bytes = memory->used;
+    usage.reserved_bytes = memory->reserved;
   }
 }
 

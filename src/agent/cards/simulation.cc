@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "driver/api.h"
+#include "program/environment.h"
 #include "sim/settings.h"
 #include "sim/state.h"
 #include "tenant/files.h"
@@ -23,11 +24,6 @@ constexpr const char* kStateInside = "/etc/aliquot-sim/state";
 // Between them, these are searched by the loaders of all common distributions, with no variable
 // and no cache.
 constexpr const char* kFoldersInside[] = {"/usr/lib/", "/usr/lib64/"};
-
-std::string Variable(const char* name) {
-  const char* value = getenv(name);
-  return value != nullptr ? value : "";
-}
 
 void Check(const Status& status) {
   if (!status.ok()) throw std::runtime_error(std::string("--simulate: ") + status.message());

@@ -3,17 +3,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "program/json.h"
+
 namespace aliquot::agent::monitor {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
 constexpr int kVersion = 1;
-
-template <typename Value>
-Json NullUnless(bool present, const Value& value) {
-  return present ? Json(value) : Json();
-}
 
 Json Bytes(std::optional<uint64_t> bytes) { return bytes ? Json(*bytes) : Json(); }
 

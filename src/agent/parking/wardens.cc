@@ -8,6 +8,7 @@
 
 #include "agent/cards/nvml.h"
 #include "agent/log.h"
+#include "program/environment.h"
 #include "tenant/folder.h"
 
 namespace aliquot::agent {
@@ -43,10 +44,7 @@ pid_t Wardens::Spawn() const {
     words.push_back(fmt::format("--driver-libraries={}:{}", find(driver::kCudaLibrary),
                                 find(driver::kNvmlLibrary)));
   }
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = ExecList(words);
 
   std::string runtime = "ALIQUOT_RUNTIME_DIR=" + options_.runtime_dir;
   std::vector<char*> variables = {runtime.data()};  // The first of two counts.

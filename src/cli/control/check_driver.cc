@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "cli/control/checkpointer.h"
 #include "cli/control/checks.h"
 #include "cli/error.h"
 #include "cli/quantities.h"

@@ -14,6 +14,7 @@
 #include "cli/paths.h"
 #include "core/size.h"
 #include "identity/identity.h"
+#include "program/environment.h"
 #include "tenant/folder.h"
 
 namespace aliquot::cli::control {
@@ -80,11 +81,7 @@ class Probe {
     entries.reserve(variables.size());
     for (const auto& [name, value] : variables)
       entries.push_back(fmt::format("{}={}", name, value));
-    std::vector<char*> environment;
-    environment.reserve(entries.size() + 1);
-    for (std::string& entry : entries) environment.push_back(entry.data());
-    environment.push_back(nullptr);
-    Spawn(environment.data());
+    Spawn(ExecList(entries).data());
   }
   ~Probe() {
     if (pid_ != 0) Finish(/*by_force=*/true);

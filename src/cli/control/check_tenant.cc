@@ -7,7 +7,6 @@
 #include "cli/error.h"
 #include "cli/quantities.h"
 #include "cli/tenants.h"
-#include "core/size.h"
 
 namespace aliquot::cli::control {
 namespace {

@@ -6,17 +6,12 @@
 #include <array>
 
 #include "cli/error.h"
+#include "program/environment.h"
 
 namespace aliquot::cli::control {
 namespace {
 
 constexpr std::array kInterruptions = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-
-// As under nohup.
-bool IsIgnored(int number) {
-  struct sigaction action {};
-  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-}
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 
 #include "cli/control/wording.h"
 #include "cli/tenants.h"
+#include "program/json.h"
 
 namespace aliquot::cli::control {
 namespace {
@@ -12,11 +13,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kVersion = 1;
-
-template <typename Value>
-Json NullUnless(bool present, const Value& value) {
-  return present ? Json(value) : Json();
-}
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }
 

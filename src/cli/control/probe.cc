@@ -10,6 +10,7 @@
 #include "cli/install.h"
 #include "cli/quantities.h"
 #include "core/size.h"
+#include "program/environment.h"
 
 namespace aliquot::cli::control {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "cli/install.h"
+#include "program/environment.h"
 
 #define NCURSES_NOMACROS
 #include <curses.h>

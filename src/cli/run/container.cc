@@ -4,6 +4,7 @@
 
 #include "cli/install.h"
 #include "cli/paths.h"
+#include "program/environment.h"
 
 namespace aliquot::cli {
 namespace {

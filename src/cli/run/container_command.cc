@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/error.h"
-#include "cli/install.h"
 #include "cli/paths.h"
+#include "program/environment.h"
 
 namespace aliquot::cli {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "cli/run/descriptors.h"
 #include "cli/run/executable.h"
+#include "program/environment.h"
 
 namespace aliquot::cli {
 namespace {
@@ -20,10 +21,7 @@ constexpr Nanos kDyingTime = 10 * kSecond;
 [[noreturn]] void Execute(const Job& job, pid_t keeper, const Channel& gate) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != keeper || !gate.Receive<bool>()) raise(SIGKILL);
-  std::vector<char*> arguments;
-  arguments.reserve(job.words.size() + 1);
-  for (const std::string& word : job.words) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = ExecList(job.words);
   CloseAllBut(job.descriptors);
   job.signals->Restore();
   execvp(arguments.front(), arguments.data());

@@ -3,8 +3,8 @@
 #include <link.h>
 
 #include "cli/error.h"
-#include "cli/install.h"
 #include "cli/paths.h"
+#include "program/environment.h"
 #include "tenant/environment.h"
 #include "tenant/folder.h"
 #include "tenant/ledger.h"

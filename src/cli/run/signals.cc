@@ -5,15 +5,9 @@
 
 #include <initializer_list>
 
+#include "program/environment.h"
+
 namespace aliquot::cli {
-namespace {
-
-bool IsIgnored(int signal) {
-  struct sigaction action {};
-  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
-}  // namespace
 
 HeldSignals::HeldSignals() {
   sigset_t all;

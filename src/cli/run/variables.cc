@@ -6,6 +6,7 @@
 #include "cli/error.h"
 #include "cli/install.h"
 #include "cli/paths.h"
+#include "program/environment.h"
 #include "tenant/folder.h"
 
 namespace aliquot::cli {

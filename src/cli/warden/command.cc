@@ -15,6 +15,7 @@
 #include "cli/tenants.h"
 #include "cli/warden/warden.h"
 #include "core/crash_point.h"
+#include "program/environment.h"
 
 namespace aliquot::cli::warden {
 namespace {
@@ -67,11 +68,9 @@ void AttendPods(Machine& machine, const Orders& orders, const DeferredInterrupti
   } while (!wardens.empty() && usleep(kPodPollMicroseconds) == 0 && !signals.Interrupted());
 }
 
-[[noreturn]] void KeepAttended(const tenant::Folder& folder, std::vector<std::string> words) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+[[noreturn]] void KeepAttended(const tenant::Folder& folder,
+                               const std::vector<std::string>& words) {
+  const std::vector<char*> arguments = ExecList(words);
   do {
     const pid_t warden = fork();
     if (warden == 0) {
@@ -124,7 +123,7 @@ void StartDetached(Machine& machine, const std::string& name, const Command::Val
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   signal(SIGCHLD, SIG_DFL);
-  KeepAttended(tenant::Folder(machine.runtime(), name), std::move(words));
+  KeepAttended(tenant::Folder(machine.runtime(), name), words);
 }
 
 void AddCommand(CommandLine& line) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/control/wording.h"
 #include "cli/paths.h"
 
 namespace aliquot::cli::warden {

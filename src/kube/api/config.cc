@@ -6,14 +6,10 @@
 
 #include "kube/api/material.h"
 #include "placement/words.h"
+#include "program/environment.h"
 
 namespace aliquot::kube::api {
 namespace {
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 

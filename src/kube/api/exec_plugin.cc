@@ -15,6 +15,7 @@
 #include "kube/api/waiting.h"
 #include "kube/field.h"
 #include "kube/json.h"
+#include "program/environment.h"
 
 namespace aliquot::kube::api {
 namespace {
@@ -62,12 +63,6 @@ std::vector<std::string> Environment(std::map<std::string, std::string> added) {
   return entries;
 }
 
-std::vector<char*> Pointers(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  for (size_t i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
-  return pointers;
-}
-
 // One run. Its output goes to a file in memory, so that a daemon that it leaves behind with that
 // descriptor cannot keep us waiting.
 class Run {
@@ -97,7 +92,7 @@ class Run {
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     const int error = posix_spawnp(&pid_, words.front().c_str(), &files, &attributes,
-                                   Pointers(words).data(), Pointers(variables).data());
+                                   ExecList(words).data(), ExecList(variables).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;
