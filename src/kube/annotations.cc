@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "kube/card_id.h"
 #include "kube/field.h"
 #include "kube/json.h"
 #include "placement/request.h"
@@ -114,9 +115,7 @@ Value EncodeProfiles(const std::vector<Profile>& profiles) {
 Card DecodeCard(const Field& item, const std::string& vendor, bool ours) {
   Card card;
   card.uuid = item["id"].RequiredName();
-  if (card.uuid.find_first_of(",:;") != std::string::npos) {
-    item["id"].Fail("cannot hold a comma, colon or semicolon");
-  }
+  CheckCardId(card.uuid, item["id"]);
   card.capacity = {item["count"].Integer(0, kMaxAmount), item["devmem"].Integer(0, kMaxAmount),
                    item["devcore"].Integer(0, kMaxAmount)};
   card.index = static_cast<int>(item["index"].Integer(0, kMaxIndex));
@@ -141,8 +140,9 @@ std::vector<Slice> DecodeEntry(std::string_view entry, const char* key) {
     if (item["id"].Text().empty() && item["memory"].Text() == "0") continue;
     // Up to 2.9, HAMi named a MIG instance UUID[GEOMETRY-SLOT], which does not say where it lies.
     const std::string id = item["id"].RequiredName();
-    slices.push_back({id.substr(0, id.find('[', 1)), item["type"].Text(),
-                      item["memory"].Integer(0, kMaxAmount), item["cores"].Integer(0, kMaxAmount)});
+    slices.push_back({std::string(placement::Trim(id.substr(0, id.find('[', 1)))),
+                      item["type"].Text(), item["memory"].Integer(0, kMaxAmount),
+                      item["cores"].Integer(0, kMaxAmount)});
   }
   return slices;
 }

@@ -136,7 +136,9 @@ std::vector<Value> Parse(std::string_view text, bool skip_managed_fields, LongLi
     text.remove_prefix(line.size());
     ++handler.line;
     for (;;) {
-      line.remove_prefix(parser.write_some(true, line.data(), line.size(), error));
+      // Boost 1.81 returns a wild count if it stops within a comment that comes before a value.
+      const size_t taken = parser.write_some(true, line.data(), line.size(), error);
+      line.remove_prefix(std::min(taken, line.size()));
       if (error) throw Malformed(handler.line, error, line);
       if (line.empty()) break;
       parser.reset();  // Another document starts here.

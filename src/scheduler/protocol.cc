@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/serializer.hpp>
 #include <boost/json/value.hpp>
+#include <cmath>
 #include <utility>
 
 #include "kube/json.h"
@@ -54,6 +55,7 @@ void Copy(const Value& from, json::value& to) {
     for (const kube::Member& member : from.members()) Copy(member.value, map[member.key]);
   } else if (from.kind != Value::Kind::kNull) {
     to = json::parse(from.text);
+    if (to.is_double() && !std::isfinite(to.get_double())) to = nullptr;  // JSON has no Infinity.
   }
 }
 

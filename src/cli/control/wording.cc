@@ -8,13 +8,6 @@
 
 namespace aliquot::cli::control {
 
-std::string Printable(std::string_view text) {
-  std::string printable(text);
-  std::ranges::replace_if(
-      printable, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
-  return printable;
-}
-
 std::string Processes(size_t count) {
   return fmt::format("{} process{}", count, count == 1 ? "" : "es");
 }
