@@ -18,6 +18,13 @@ EARLY const char* __tsan_default_options(void) {
   return "die_after_fork=0:atexit_sleep_ms=0:second_deadlock_stack=1";
 }
 
+EARLY const char* __lsan_default_options(void) { return "print_suppressions=0"; }
+
+// The library never frees what it has put in the environment, since getenv's callers may keep it.
+EARLY const char* __lsan_default_suppressions(void) {
+  return "leak:VisibleDevicesOverride::VisibleDevicesOverride\n";
+}
+
 // A forked child has lost its parent's other threads, and so all that only they pointed to.
 int __lsan_is_turned_off(void) { return getpid() != first_pid; }
 // NOLINTEND(bugprone-reserved-identifier)
