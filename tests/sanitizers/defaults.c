@@ -1,4 +1,6 @@
 // The sanitizers' settings. They are in each program, so that they hold in a container too.
+#include <pthread.h>
+#include <time.h>
 #include <unistd.h>
 
 // They are read before instrumented code can run.
@@ -28,3 +30,17 @@ EARLY const char* __lsan_default_suppressions(void) {
 // A forked child has lost its parent's other threads, and so all that only they pointed to.
 int __lsan_is_turned_off(void) { return getpid() != first_pid; }
 // NOLINTEND(bugprone-reserved-identifier)
+
+#ifdef __SANITIZE_THREAD__
+// std::timed_mutex calls this, which GCC 12's TSan does not know to take a lock.
+int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const struct timespec* until) {
+  const long long second = 1000000000;
+  struct timespec now, wall;
+  clock_gettime(clock, &now);
+  clock_gettime(CLOCK_REALTIME, &wall);
+  const long long fraction = second + wall.tv_nsec + until->tv_nsec - now.tv_nsec;
+  wall.tv_sec += until->tv_sec - now.tv_sec + fraction / second - 1;
+  wall.tv_nsec = fraction % second;
+  return pthread_mutex_timedlock(mutex, &wall);
+}
+#endif
