@@ -27,6 +27,8 @@ from cli.control_support import (
 )
 from harness import GiB, MiB, wait_until
 
+SHORTEST_RECORD = 248  # The fields after these bytes may be missing.
+
 
 def unmanaged(machine, **options):
     return {each["pid"]: each for each in ps(machine, **options)["cards"][0]["unmanaged"]}
@@ -219,7 +221,7 @@ def test_scribbled_and_cut_records_give_figures_within_bounds(machine):
         (card,) = check_that_good_is_unharmed(machine, good)["bad"]["cards"]
         assert len(card["processes"]) == 1
         assert 0 <= card["compute_used_percent"] <= 100 and 0 <= card["waiting_percent"] <= 100
-    for length in (size - 1, 0):
+    for length in (SHORTEST_RECORD - 1, 0):
         os.truncate(record, length)
         assert check_that_good_is_unharmed(machine, good)["bad"]["cards"][0]["processes"] == []
 
