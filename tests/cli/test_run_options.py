@@ -153,7 +153,13 @@ def test_the_callers_simulator_state_is_used_and_kept(machine):
 
 @pytest.mark.parametrize(
     ("compiler", "warning"),
-    [("gcc", None), ("gcc -static", "statically linked"), ("musl-gcc", "uses musl")],
+    [
+        ("gcc", None),
+        ("gcc -static", "statically linked"),
+        pytest.param(
+            "musl-gcc", "uses musl", marks=pytest.mark.unsanitized("musl cannot load the library")
+        ),
+    ],
 )
 def test_a_program_that_cannot_be_limited_runs_with_a_warning(machine, compiler, warning):
     if not shutil.which(compiler.split()[0]):
