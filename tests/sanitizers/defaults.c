@@ -20,6 +20,12 @@ EARLY const char* __tsan_default_options(void) {
   return "die_after_fork=0:atexit_sleep_ms=0:second_deadlock_stack=1";
 }
 
+// The distribution's gRPC is not instrumented, so TSan cannot see how it hands data between
+// threads.
+EARLY const char* __tsan_default_suppressions(void) {
+  return "race:libgrpc\nrace:libgpr\nrace:libabsl_\n";
+}
+
 EARLY const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 
 // The library never frees what it has put in the environment, since getenv's callers may keep it.
