@@ -277,6 +277,9 @@ def test_usage_has_the_same_figures_as_json(machine):
         "name": container.name,
         "uid": container.uid,
         "state": "running",
+        "swappable": False,
+        "parked": False,
+        "pinned": False,
     }
     assert own["memory_used_bytes"] == machine.processes()[puppet.pid]
     assert card["memory_used_bytes"] == machine.used()
@@ -298,8 +301,13 @@ def everything(machine):
         client.send(b"HPID\0\1\0\1")
         client.recv(12)
     Container(machine, 'team/a"b\\c{d}/caf\udce9', {0: (GiB, 30)}).puppet().busy()
+    machine.puppet(under=machine.aliquot_run("--swappable", "--memory", "2GiB"))
     return monitor.until(
-        lambda s: s(LAST_KERNEL) is not None and s("aliquot_broker_answer_seconds_count") == 1
+        lambda s: (
+            s.find(LAST_KERNEL)
+            and s.find("aliquot_tenant_parked")
+            and s("aliquot_broker_answer_seconds_count") == 1
+        )
     )
 
 
