@@ -121,6 +121,7 @@ def test_a_request_that_is_cut_short_is_not_handled(server):
     assert answer(client) == (400, "the request is cut short\n")
 
 
+@pytest.mark.unsanitized("it counts threads, and TSan has one of its own", only="thread")
 def test_stalled_and_trickling_clients_run_out_of_time():
     with Server(patience_ms=500) as server:
         silent, deaf = server.send(), server.send(get("/large"))

@@ -6,6 +6,7 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
 from harness import wait_until
 from harness.api_client import answer, end_stream, hang_up, stream
 from harness.kubernetes import pod
@@ -178,6 +179,7 @@ def test_a_watcher_ends_without_waiting_for_the_server(victim, faulty):
     assert victim.finish().returncode == 0
 
 
+@pytest.mark.unsanitized("peak memory says nothing of the program")
 def test_20000_pods_are_listed_a_page_at_a_time(victim, faulty, api_server, pods):
     sample = pod("the-name")
     variables = [{"name": f"VARIABLE_{i}", "value": "v" * 20} for i in range(30)]
