@@ -28,7 +28,7 @@ void AddRecord(const tenant::Record& record, Nanos now, Party& party) {
   if (party.arrived_at == 0 || record.arrived_at < party.arrived_at) {
     party.arrived_at = std::min(record.arrived_at, now);
   }
-  if (ObstacleIn(record) != nullptr) party.mobility = Mobility::kPinned;
+  if (FindObstacle(record) != Obstacle::kNone) party.mobility = Mobility::kPinned;
   if (!tenant::InForce(record.wanted_until, now)) return;
   if (party.wanted == 0 || record.wanted_since < party.wanted_since) {
     party.wanted = record.wanted;
@@ -173,13 +173,21 @@ bool ReadScene(const Stage& stage, Bells bells, Scene& scene) {
   return true;
 }
 
+Obstacle FindObstacle(const tenant::Record& record) {
+  if (record.held[kManaged] != 0) return Obstacle::kManagedMemory;
+  return record.shares_memory != 0 ? Obstacle::kSharedMemory : Obstacle::kNone;
+}
+
 const char* ObstacleIn(const tenant::Record& record) {
-  if (record.held[kManaged] != 0) {
-    return "it holds managed memory, which the driver cannot swap";
+  switch (FindObstacle(record)) {
+    case Obstacle::kManagedMemory:
+      return "it holds managed memory, which the driver cannot swap";
+    case Obstacle::kSharedMemory:
+      return "it has shared card memory with another process (IPC), which the driver cannot swap";
+    case Obstacle::kNone:
+      break;
   }
-  return record.shares_memory != 0
-             ? "it has shared card memory with another process (IPC), which the driver cannot swap"
-             : nullptr;
+  return nullptr;
 }
 
 }  // namespace aliquot::parking

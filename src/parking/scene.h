@@ -21,7 +21,11 @@ inline uint64_t KeyOfTenant(std::string_view name) { return Hash(name); }
 // False if the card has no swappable tenant, or NVML cannot tell what is free on it.
 bool ReadScene(const Stage& stage, Bells bells, Scene& scene);
 
-// Why the driver cannot checkpoint the process, or null.
+// What keeps the driver from checkpointing a process.
+enum class Obstacle { kNone, kManagedMemory, kSharedMemory };
+Obstacle FindObstacle(const tenant::Record& record);
+
+// The same in words, or null.
 const char* ObstacleIn(const tenant::Record& record);
 
 }  // namespace aliquot::parking

@@ -9,6 +9,7 @@
 #include "cli/paths.h"
 #include "cli/tenants.h"
 #include "core/size.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/control/wording.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 

@@ -6,6 +6,7 @@
 #include "cli/control/wording.h"
 #include "cli/tenants.h"
 #include "program/json.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

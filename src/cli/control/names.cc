@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cli/control/wording.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

@@ -11,6 +11,7 @@
 #include "cli/quantities.h"
 #include "core/size.h"
 #include "program/environment.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

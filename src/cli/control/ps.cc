@@ -7,6 +7,7 @@
 #include "cli/control/usage_table.h"
 #include "cli/control/wording.h"
 #include "cli/error.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

@@ -8,6 +8,7 @@
 #include "cli/control/wording.h"
 #include "cli/error.h"
 #include "cli/run/selection.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

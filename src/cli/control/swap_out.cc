@@ -12,6 +12,8 @@
 #include "cli/quantities.h"
 #include "core/crash_point.h"
 #include "core/size.h"
+#include "parking/scene.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {
@@ -32,14 +34,17 @@ void RequireMovable(const Controller& controller) {
   }
   for (const SeenRecord& each : seen.records) {
     const tenant::Record& record = each.record;
-    if (const uint64_t managed = record.held[static_cast<size_t>(tenant::MemoryKind::kManaged)]) {
-      throw Error(fmt::format("process {} holds {} of managed memory, which the driver cannot swap",
-                              record.pid, SizeText(managed)));
-    }
-    if (record.shares_memory != 0) {
-      throw Error(fmt::format(
-          "process {} has shared card memory with another (IPC), which the driver cannot swap",
-          record.pid));
+    switch (parking::FindObstacle(record)) {
+      case parking::Obstacle::kManagedMemory:
+        throw Error(fmt::format(
+            "process {} holds {} of managed memory, which the driver cannot swap", record.pid,
+            SizeText(record.held[static_cast<size_t>(tenant::MemoryKind::kManaged)])));
+      case parking::Obstacle::kSharedMemory:
+        throw Error(fmt::format(
+            "process {} has shared card memory with another (IPC), which the driver cannot swap",
+            record.pid));
+      case parking::Obstacle::kNone:
+        break;
     }
   }
 }

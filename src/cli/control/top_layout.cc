@@ -8,6 +8,7 @@
 #include "cli/quantities.h"
 #include "cli/tenants.h"
 #include "core/size.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

@@ -5,6 +5,7 @@
 #include "cli/control/wording.h"
 #include "cli/quantities.h"
 #include "cli/tenants.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 namespace {

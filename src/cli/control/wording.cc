@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/size.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::control {
 

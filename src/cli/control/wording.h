@@ -5,9 +5,6 @@
 
 namespace aliquot::cli::control {
 
-// `text` with '?' for each byte that a terminal might act on. For whatever another user chose.
-std::string Printable(std::string_view text);
-
 // "1 process", "2 processes".
 std::string Processes(size_t count);
 

@@ -2,11 +2,11 @@
 
 #include <cstdio>
 
-#include "cli/control/wording.h"
 #include "cli/error.h"
 #include "cli/plan/report.h"
 #include "kube/documents.h"
 #include "kube/files.h"
+#include "program/printable.h"
 
 namespace aliquot::cli {
 namespace {
@@ -29,8 +29,7 @@ struct Options {
 
 [[noreturn]] void Refuse(const std::string& option, const std::string& text,
                          const std::string& accepted) {
-  throw Error(option + " takes " + accepted + ", not " +
-              control::Printable(placement::Quoted(text)));
+  throw Error(option + " takes " + accepted + ", not " + Printable(placement::Quoted(text)));
 }
 
 int64_t ParseCount(const char* option, const std::string& text, int64_t most) {
@@ -45,7 +44,7 @@ vendors::Catalog SwitchOn(const Options& options, const kube::Value& config,
   try {
     return {placement::CommaList(options.vendors.value_or("")), config, own};
   } catch (const std::invalid_argument& error) {
-    throw Error("--vendors: " + control::Printable(error.what()));
+    throw Error("--vendors: " + Printable(error.what()));
   }
 }
 

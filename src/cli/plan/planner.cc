@@ -1,7 +1,7 @@
 #include "cli/plan/planner.h"
 
-#include "cli/control/wording.h"
 #include "cli/error.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::plan {
 namespace {
@@ -73,8 +73,8 @@ class Planner {
       return planned.kept;
     } catch (const kube::BadInput& error) {
       planned.reason = error.what();
-      Say(control::Printable("Pod " + planned.Id() + ": " + planned.reason +
-                             "; what it holds is not counted"));
+      Say(Printable("Pod " + planned.Id() + ": " + planned.reason +
+                    "; what it holds is not counted"));
     }
     return true;
   }

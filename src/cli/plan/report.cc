@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "cli/control/wording.h"
 #include "kube/json.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::plan {
 namespace {
 
-using control::Printable;
 using kube::Value;
 using placement::Load;
 

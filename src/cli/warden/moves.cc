@@ -2,9 +2,9 @@
 
 #include "cli/control/checkpointer.h"
 #include "cli/control/reach.h"
-#include "cli/control/wording.h"
 #include "cli/error.h"
 #include "core/crash_point.h"
+#include "program/printable.h"
 
 namespace aliquot::cli::warden {
 namespace {
@@ -25,7 +25,7 @@ tenant::Ledger::Threads PeekThreads(const tenant::Folder& folder, const Path& le
   const control::AsOwner as_owner(folder.path());
   tenant::Ledger::Threads threads;
   const Status read = tenant::Ledger::PeekThreads(ledger, threads);
-  if (!read.ok()) throw Error(control::Printable(read.message()));
+  if (!read.ok()) throw Error(Printable(read.message()));
   return threads;
 }
 
