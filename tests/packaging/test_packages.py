@@ -68,7 +68,8 @@ def test_each_way_of_installing_runs_the_demo(prefix, unpacked, deb, tmp_path):
 
 def test_the_deb_does_nothing_by_itself_and_every_user_can_read_it(deb, tmp_path):
     output("dpkg-deb", "--control", deb, tmp_path / "control")
-    assert set(os.listdir(tmp_path / "control")) == {"control", "md5sums", "postinst", "postrm"}
+    files = set(os.listdir(tmp_path / "control"))
+    assert files == {"control", "md5sums", "triggers", "postinst", "postrm"}
     for script in ("postinst", "postrm"):
         text = (tmp_path / "control" / script).read_text()
         assert re.findall(r"^\s*(?!#|set |if |fi$)(\S.*)", text, re.M) == ["ldconfig"]
