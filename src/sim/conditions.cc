@@ -64,7 +64,13 @@ class Words {
 
 void ReadTrait(Words& words, unsigned last_card, CardConditions& card) {
   if (words.Take("lost")) {
-    card.lost = true;
+    card.failure = NVML_ERROR_GPU_IS_LOST;
+  } else if (words.Take("fails")) {
+    card.failure = nvmlReturn_t{words.Number(NVML_ERROR_UNKNOWN)};
+  } else if (words.Take("spoils-events")) {
+    card.spoils_events = true;
+  } else if (words.Take("mig-pending")) {
+    card.mig_pending = true;
   } else if (words.Take("mig")) {
     card.mig = true;
   } else if (words.Take("no-reset")) {
@@ -86,7 +92,9 @@ void ReadTrait(Words& words, unsigned last_card, CardConditions& card) {
     card.encoder_percent = words.Number(100);
     card.decoder_percent = words.Number(100);
   } else {
-    words.Refuse("xid, lost, mig, no-reset, remap-failed, unsupported, numa, pci, nvlink or video");
+    words.Refuse(
+        "xid, lost, fails, spoils-events, mig, mig-pending, no-reset, remap-failed, unsupported, "
+        "numa, pci, nvlink or video");
   }
 }
 

@@ -17,8 +17,10 @@ inline constexpr unsigned kNvSwitch = kMaxCards;
 enum class Query : uint8_t { kMemory, kReservedMemory, kPci, kMinor, kTopology, kEvents, kVideo };
 
 struct CardConditions {
-  bool lost = false;
+  nvml::nvmlReturn_t failure = nvml::NVML_SUCCESS;  // Of every call that needs the card.
+  bool spoils_events = false;
   bool mig = false;
+  bool mig_pending = false;
   bool no_reset = false;
   bool remap_failed = false;
   std::set<Query> unsupported;

@@ -21,7 +21,7 @@ nvmlReturn_t FindCard(const void* key, nvmlDevice_t* device,
   return WithLibrary({key, device}, [&](Library& library) {
     for (const unsigned card : library.settings().visible) {
       if (!matches(library.settings(), card)) continue;
-      if (library.conditions.cards[card].lost) return NVML_ERROR_GPU_IS_LOST;
+      if (const nvmlReturn_t failure = library.conditions.cards[card].failure) return failure;
       *device = HandleOf(card);
       return NVML_SUCCESS;
     }
@@ -51,7 +51,15 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
   return nvmlDeviceGetHandleByIndex_v2(index, device);
 }
 
+// The search may start any card, and fails with it.
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* text, nvmlDevice_t* device) {
+  const nvmlReturn_t failure = WithLibrary({text, device}, [](Library& library) {
+    for (const unsigned card : library.settings().visible) {
+      if (const nvmlReturn_t of_card = library.conditions.cards[card].failure) return of_card;
+    }
+    return NVML_SUCCESS;
+  });
+  if (failure != NVML_SUCCESS) return failure;
   return FindCard(text, device, [&](const Settings& settings, unsigned card) {
     return Uuid::Parse(text) == settings.UuidOf(card);
   });

@@ -44,7 +44,11 @@ nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
 
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types,
                                       nvmlEventSet_t set) {
-  return WithQuery(Query::kEvents, device, {set}, [&](Library&, unsigned card) {
+  return WithQuery(Query::kEvents, device, {set}, [&](Library& library, unsigned card) {
+    if (library.conditions.cards[card].spoils_events) {
+      set->cards.clear();
+      return NVML_ERROR_UNKNOWN;
+    }
     if ((types & kXidEvent) != 0) set->cards.insert(card);
     return NVML_SUCCESS;
   });

@@ -7,7 +7,7 @@ using namespace sim;
 
 namespace {
 
-nvmlReturn_t ReadVideo(nvmlDevice_t device, unsigned CardConditions::*engine, unsigned* percent,
+nvmlReturn_t ReadVideo(nvmlDevice_t device, unsigned CardConditions::* engine, unsigned* percent,
                        unsigned* period) {
   return WithQuery(Query::kVideo, device, {percent, period}, [&](Library& library, unsigned card) {
     *percent = library.conditions.cards[card].*engine;
@@ -56,6 +56,7 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned* corrected,
                                        unsigned* uncorrected, unsigned* pending, unsigned* failed) {
   return WithCard(device, {corrected, uncorrected, pending, failed},
                   [&](Library& library, unsigned card) {
+                    if (library.machine->IsSplit(card)) return NVML_ERROR_NOT_SUPPORTED;
                     *corrected = *uncorrected = *pending = 0;
                     *failed = library.conditions.cards[card].remap_failed ? 1 : 0;
                     return NVML_SUCCESS;

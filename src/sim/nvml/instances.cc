@@ -108,7 +108,8 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsign
   return WithCard(device, {current, pending}, [&](Library& library, unsigned card) {
     const bool claimed = library.conditions.cards[card].mig;
     if (!claimed && library.settings().model == nullptr) return NVML_ERROR_NOT_SUPPORTED;
-    *current = *pending = claimed || library.machine->IsSplit(card) ? 1 : 0;
+    *current = claimed || library.machine->IsSplit(card) ? 1 : 0;
+    *pending = library.conditions.cards[card].mig_pending ? 1 - *current : *current;
     return NVML_SUCCESS;
   });
 }

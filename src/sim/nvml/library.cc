@@ -85,7 +85,8 @@ nvmlReturn_t WithCard(nvmlDevice_t device, Outputs outputs,
   return WithLibrary(outputs, [&](Library& library) {
     for (const unsigned card : library.settings().visible) {
       if (HandleOf(card) != device) continue;
-      return library.conditions.cards[card].lost ? NVML_ERROR_GPU_IS_LOST : body(library, card);
+      const nvmlReturn_t failure = library.conditions.cards[card].failure;
+      return failure != NVML_SUCCESS ? failure : body(library, card);
     }
     return NVML_ERROR_INVALID_ARGUMENT;
   });
