@@ -1,5 +1,6 @@
 #include "preload/seat.h"
 
+#include "driver/find_card.h"
 #include "parking/scene.h"
 #include "preload/log.h"
 #include "preload/nvml_list.h"
@@ -8,8 +9,7 @@ namespace aliquot::preload {
 
 nvmlDevice_t FindNvmlDevice(const Uuid& uuid) {
   nvmlDevice_t device = nullptr;
-  return Nvml().nvmlDeviceGetHandleByUUID(uuid.ToText().c_str(), &device) == NVML_SUCCESS ? device
-                                                                                          : nullptr;
+  return driver::FindCard(Nvml(), uuid.ToText().c_str(), device) == NVML_SUCCESS ? device : nullptr;
 }
 
 Seat::Seat(Tenancy& tenancy, const Uuid& uuid, size_t ordinal)
@@ -31,7 +31,7 @@ Seat::Seat(Tenancy& tenancy, const Uuid& uuid, size_t ordinal)
     columns_[level] = column.value_or(0);
   }
 
-  struct stat pid_namespace {};
+  struct stat pid_namespace{};
   party_key_ = parking::KeyOfTenant(tenancy.OutermostName().view());
   self_.card = uuid;
   self_.tenant_key = tenancy.ledger(tenancy.depth() - 1).key();

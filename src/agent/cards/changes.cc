@@ -36,6 +36,7 @@ std::vector<Change> ChangesBetween(const Snapshot& before, const Snapshot& after
                           : Change{"CardUnhealthy", true, name + " is unhealthy: " + card.fault});
   }
   AddNewLines("CardSkipped", before.skipped, after.skipped, changes);
+  AddNewLines("MigSwitchPending", before.pending_switches, after.pending_switches, changes);
   AddNewLines("AsymmetricGPUP2PLink", before.asymmetric_links, after.asymmetric_links, changes);
   return changes;
 }

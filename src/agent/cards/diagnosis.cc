@@ -10,6 +10,24 @@ namespace {
 
 using namespace nvml;
 
+// Of nvmlReturn_t.
+constexpr std::pair<unsigned, const char*> kMeanings[] = {
+    {3, "not supported"},
+    {4, "no permission"},
+    {8, "a power cable is not properly attached"},
+    {9, "the kernel module is not loaded"},
+    {10, "the driver timed out"},
+    {11, "the kernel has found a problem with a card's interrupts"},
+    {13, "the library lacks the function"},
+    {14, "its infoROM is corrupted"},
+    {15, "it has fallen off the bus"},
+    {16, "the card must be reset, or the node restarted"},
+    {17, "the operating system or a cgroup blocks the device"},
+    {18, "the library and the kernel module differ in version"},
+    {20, "out of memory"},
+    {27, "the system is not ready"},
+    {28, "no card was found"}};
+
 // False also where the bus cannot be seen.
 bool BusLacksCards(const std::string& system_root) {
   constexpr std::string_view kNvidia = "0x10de";
@@ -60,20 +78,10 @@ std::string WhyNotInitialised(const std::string& library, nvmlReturn_t result) {
 }
 
 std::string Describe(nvmlReturn_t result) {
-  switch (result) {
-    case NVML_ERROR_NOT_SUPPORTED:
-      return "not supported";
-    case NVML_ERROR_NO_PERMISSION:
-      return "no permission";
-    case NVML_ERROR_DRIVER_NOT_LOADED:
-      return "the kernel module is not loaded";
-    case NVML_ERROR_FUNCTION_NOT_FOUND:
-      return "the library lacks the function";
-    case NVML_ERROR_GPU_IS_LOST:
-      return "it has fallen off the bus";
-    default:
-      return "NVML error " + std::to_string(result);
+  for (const auto& [number, meaning] : kMeanings) {
+    if (number == result) return meaning;
   }
+  return "NVML error " + std::to_string(result);
 }
 
 std::string FirstLine(const std::string& path) {

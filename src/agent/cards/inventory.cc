@@ -51,6 +51,13 @@ std::string SkipLine(const SeenCard& seen, const std::string& reason) {
   return "card " + std::to_string(seen.index) + name + " is not offered: " + reason;
 }
 
+std::string PendingLine(const SeenCard& seen) {
+  return "card " + std::to_string(seen.index) + " (" + seen.uuid + ") will " +
+         (seen.mig ? "leave" : "enter") +
+         " MIG mode at its next reset, and fail its pods; to cancel that, run nvidia-smi -i " +
+         seen.uuid + " -mig " + (seen.mig ? "1" : "0");
+}
+
 }  // namespace
 
 void UnmanagedMemory::Record(const std::map<unsigned, uint64_t>& strangers) {
@@ -72,6 +79,7 @@ Inventory::Inventory(const WatcherOptions& options)
 void Inventory::Apply(const Survey& survey) {
   survey_ = survey;
   skipped_.clear();
+  pending_switches_.clear();
   for (auto& [uuid, known] : known_) known.trouble = "the driver no longer lists it";
   for (const SeenCard& seen : survey.cards) {
     if (IsHidden(seen)) {
@@ -102,6 +110,11 @@ void Inventory::Update(const SeenCard& seen) {
   if (seen.remap_failed) known.trouble = "it has run out of spare memory rows, and needs repair";
   if (options_.settings.health.off()) known.trouble.clear();
   const std::string mode_trouble = ApplyMode(seen, options_.settings, known.card);
+  if (seen.switch_pending && !known.card.switch_mig_to) {
+    pending_switches_.push_back(PendingLine(seen));
+  }
+  // After the switch it would pass for healthy.
+  if (seen.remap_failed && !known.trouble.empty() && !seen.mig) known.card.switch_mig_to.reset();
   if (known.trouble.empty()) known.trouble = mode_trouble;
   if (seen.mig) {
     known.unmanaged = {};  // Nobody can take memory from another's instance.
@@ -143,6 +156,7 @@ Snapshot Inventory::Describe(const std::string& waiting_for, Nanos now) const {
   snapshot.driver_version = survey_.driver_version;
   snapshot.control_nodes = survey_.control_nodes;
   snapshot.skipped = skipped_;
+  snapshot.pending_switches = pending_switches_;
   for (const auto& [uuid, known] : known_) {
     Card& card = snapshot.cards.emplace_back(known.card);
     card.fault = known.trouble.empty() ? known.probation.Fault(now) : known.trouble;

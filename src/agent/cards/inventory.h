@@ -53,6 +53,7 @@ class Inventory {
   std::map<std::string, Known> known_;
   std::set<int> hidden_indices_;  // A silent card has no UUID to be hidden by.
   std::vector<std::string> skipped_;
+  std::vector<std::string> pending_switches_;
 };
 
 }  // namespace aliquot::agent::cards

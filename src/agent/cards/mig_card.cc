@@ -2,6 +2,7 @@
 
 #include "agent/cards/diagnosis.h"
 #include "agent/cards/meter.h"
+#include "driver/find_card.h"
 
 namespace aliquot::agent::cards {
 namespace {
@@ -12,7 +13,6 @@ void Expect(nvmlReturn_t result, const std::string& step) {
   if (result == NVML_SUCCESS) return;
   std::string reason = Describe(result);
   if (result == kInUse) reason = "another program has the card open";
-  if (result == kResetRequired) reason = "the card must be reset, or the node restarted";
   if (result == kInsufficientResources) reason = "the card has no room for it";
   throw std::runtime_error("cannot " + step + ": " + reason);
 }
@@ -50,7 +50,7 @@ std::vector<nvmlProcessInfo_v2_t> ComputeProcesses(const driver::NvmlApi& api,
 }  // namespace
 
 MigCard::MigCard(const Nvml& nvml, const std::string& uuid) : api_(nvml.api()), mig_(nvml.mig()) {
-  Expect(api_.nvmlDeviceGetHandleByUUID(uuid.c_str(), &device_), "find the card");
+  Expect(driver::FindCard(api_, uuid.c_str(), device_), "find the card");
 }
 
 MigLayout MigCard::Read() const {

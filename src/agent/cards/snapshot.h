@@ -43,6 +43,7 @@ struct Snapshot {
   std::vector<std::string> control_nodes;     // Those of /dev/nvidiactl and the like that exist.
   placement::Links links;                     // Empty unless link scores are on.
   std::vector<std::string> asymmetric_links;  // A line for each such pair.
+  std::vector<std::string> pending_switches;  // Of MIG mode, which the agent does not want.
 
   // Cards with static_instances are not in `cards`. Their devices are, under the single strategy.
   std::vector<Card> split_cards;

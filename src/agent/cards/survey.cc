@@ -8,6 +8,7 @@
 #include "agent/cards/meter.h"
 #include "agent/cards/mig_card.h"
 #include "core/text.h"
+#include "driver/find_card.h"
 #include "placement/inventory.h"
 
 namespace aliquot::agent::cards {
@@ -93,9 +94,11 @@ SeenCard SeeCard(const NvmlApi& api, unsigned index, const DriverPlaces& places)
   }
   ReadPlace(api, device, places, card);
   unsigned mig = 0;
-  unsigned unused = 0;
-  card.can_mig = api.nvmlDeviceGetMigMode(device, &mig, &unused) == NVML_SUCCESS;
+  unsigned next_mig = 0;
+  card.can_mig = api.nvmlDeviceGetMigMode(device, &mig, &next_mig) == NVML_SUCCESS;
   card.mig = card.can_mig && mig != 0;
+  card.switch_pending = card.can_mig && next_mig != mig;
+  unsigned unused = 0;
   unsigned failed = 0;
   result = api.nvmlDeviceGetRemappedRows(device, &unused, &unused, &unused, &failed);
   card.remap_failed = result == NVML_SUCCESS && failed != 0;
@@ -177,7 +180,7 @@ std::map<std::string, Wiring> ReadWiring(const NvmlApi& api, const std::vector<S
 
 nvmlDevice_t HandleOf(const NvmlApi& api, const std::string& uuid) {
   nvmlDevice_t device = nullptr;
-  return api.nvmlDeviceGetHandleByUUID(uuid.c_str(), &device) == NVML_SUCCESS ? device : nullptr;
+  return driver::FindCard(api, uuid.c_str(), device) == NVML_SUCCESS ? device : nullptr;
 }
 
 }  // namespace aliquot::agent::cards

@@ -29,8 +29,9 @@ struct SeenCard {
   std::vector<std::string> device_nodes;
   bool can_mig = false;
   bool mig = false;
-  MigLayout layout;  // From ReadLayouts.
-  bool remap_failed = false;
+  bool switch_pending = false;  // Its next reset changes `mig`.
+  MigLayout layout;             // From ReadLayouts.
+  bool remap_failed = false;    // A card in MIG mode does not tell.
   std::map<unsigned, uint64_t> process_bytes;
 };
 

@@ -26,9 +26,14 @@ class XidListener {
   std::vector<Xid> Take();
 
  private:
+  // Each card has a set of its own, since an error of one can leave a set unusable.
+  struct Followed {
+    std::string uuid;
+    nvml::nvmlEventSet_t events;
+  };
+
   const driver::NvmlApi& api_;
-  nvml::nvmlEventSet_t events_ = nullptr;
-  std::map<nvml::nvmlDevice_t, std::string> followed_;
+  std::map<nvml::nvmlDevice_t, Followed> followed_;
   std::set<std::string> logged_;
 };
 

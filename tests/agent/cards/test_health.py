@@ -78,7 +78,10 @@ def test_a_record_of_another_version_keeps_the_card_out(machine):
     assert "this release cannot read" in Rig(machine).health_becomes(True, False)[1]
 
 
-@pytest.mark.parametrize(("trait", "words"), [("lost", "off the bus"), ("remap-failed", "repair")])
+@pytest.mark.parametrize(
+    ("trait", "words"),
+    [("lost", "off the bus"), ("remap-failed", "repair"), ("fails 8", "power cable")],
+)
 def test_a_probe_finds_what_no_xid_told(machine, trait, words):
     rig = started(machine)
     before = rig.offers()
@@ -87,3 +90,24 @@ def test_a_probe_finds_what_no_xid_told(machine, trait, words):
     assert rig.offers()[0] | {"health": True} == before[0]
     set_conditions(machine)
     rig.health_becomes(True, True)
+
+
+@pytest.mark.parametrize("trait", ["lost", "spoils-events"])
+def test_a_faulty_card_leaves_the_other_measured_and_heard(machine, trait):
+    set_conditions(machine, f"card 1 {trait}")
+    rig = started(machine)
+    assert machine.uuid(0) in rig.ask("measure", 30)
+    set_conditions(machine, f"card 1 {trait}", "card 0 xid 48")
+    rig.logs(f"card 0 ({machine.uuid(0)}) is unhealthy: Xid 48")
+
+
+def test_a_pending_mig_switch_is_told_once_and_leaves_the_card_in(machine):
+    machine.simulate("2xH100")
+    rig = started(machine)
+    set_conditions(machine, "card 1 mig-pending")
+    rig.logs(f"card 1 ({machine.uuid(1)}) will enter MIG mode at its next reset")
+    rig.logs(f"nvidia-smi -i {machine.uuid(1)} -mig 0")
+    set_conditions(machine, "card 1 mig-pending", "card 0 xid 48")
+    rig.logs("Xid 48")
+    rig.health_becomes(False, True)
+    assert rig.process.stderr.count("next reset") == 1

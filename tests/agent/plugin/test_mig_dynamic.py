@@ -212,6 +212,14 @@ def test_a_card_keeps_its_mode_while_it_has_pods_or_processes(machine, mig_node)
     node.wait_for_mig(1)
 
 
+def test_faulty_cards_keep_their_mode_and_do_not_hold_up_a_sound_one(mig_node):
+    node = mig_node
+    node.set_conditions("card 0 remap-failed", "card 2 lost")
+    node.configure(operatingmode="mig")
+    node.start().wait_for_mig(1)
+    assert not node.admin.is_on(0) and not node.cards()[0].get("health")
+
+
 def test_an_idle_pod_of_another_plugin_keeps_every_instance_and_mode(mig_node):
     node = mig_node
     node.admin.split(0, SMALL)
