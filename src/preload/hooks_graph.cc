@@ -9,6 +9,7 @@ namespace aliquot::preload {
 namespace {
 
 constexpr int kDeepestChildGraph = 16;
+constexpr unsigned kInstantiateError = 1;  // CUDA_GRAPH_INSTANTIATE_ERROR
 
 // The driver overlaps the allocations of a graph as it sees fit, so only a lower bound is certain:
 // the largest of them, or all that cannot have been freed by the end.
@@ -138,6 +139,17 @@ CUresult Instantiate(CUgraphExec* executable, CUgraph graph, Call instantiate) {
   return card->budget.Refuse("a graph", growth.bytes());
 }
 
+CUresult InstantiateWith(cuda::signature::cuGraphInstantiateWithParams* instantiate,
+                         CUgraphExec* executable, CUgraph graph,
+                         CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
+  CUresult of_driver = CUDA_SUCCESS;
+  const CUresult result = Instantiate(
+      executable, graph, [&] { return of_driver = instantiate(executable, graph, parameters); });
+  // The driver has written there that it succeeded.
+  if (result != of_driver) parameters->result_out = kInstantiateError;
+  return result;
+}
+
 CUresult Upload(cuda::signature::cuGraphUpload* upload, CUgraphExec graph, CUstream stream,
                 CUstream meant) {
   Process* process = Process::Limited();
@@ -189,16 +201,12 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
 
 CUresult cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph,
                                       CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
-  return Instantiate(executable, graph, [&] {
-    return Cuda().cuGraphInstantiateWithParams(executable, graph, parameters);
-  });
+  return InstantiateWith(Cuda().cuGraphInstantiateWithParams, executable, graph, parameters);
 }
 
 CUresult cuGraphInstantiateWithParams_ptsz(CUgraphExec* executable, CUgraph graph,
                                            CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
-  return Instantiate(executable, graph, [&] {
-    return Cuda().cuGraphInstantiateWithParams_ptsz(executable, graph, parameters);
-  });
+  return InstantiateWith(Cuda().cuGraphInstantiateWithParams_ptsz, executable, graph, parameters);
 }
 
 CUresult cuGraphUpload(CUgraphExec graph, CUstream stream) {

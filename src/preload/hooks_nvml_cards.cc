@@ -81,7 +81,7 @@ template <typename Ask>
 nvmlReturn_t ListCards(Ask ask, unsigned* count, nvmlDevice_t* devices) {
   const auto bare = [&] { return ask(count, devices); };
   return AnswerForGranted(bare, [&](const GrantedCards& cards) {
-    if (count == nullptr) return bare();
+    if (count == nullptr || (*count != 0 && devices == nullptr)) return bare();
     NvmlList<nvmlDevice_t> list;
     if (const nvmlReturn_t result = list.Fetch(ask)) return result;
     list.Filter([&](nvmlDevice_t device) { return cards.IndexOf(device).has_value(); });

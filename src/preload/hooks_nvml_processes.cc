@@ -32,7 +32,7 @@ nvmlReturn_t ListRunning(nvmlReturn_t (*real)(nvmlDevice_t, unsigned*, Entry*), 
 // For the functions that take their buffer inside a versioned structure.
 template <typename Request, typename Entry>
 nvmlReturn_t ListInto(nvmlReturn_t (*real)(nvmlDevice_t, Request*), nvmlDevice_t device,
-                      Request* request, unsigned Request::*count, Entry* Request::*entries) {
+                      Request* request, unsigned Request::* count, Entry* Request::* entries) {
   if (request == nullptr || request->version != StructVersion<Request>(1)) {
     return real(device, request);
   }
@@ -100,9 +100,12 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
 
 nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device,
                                                    nvmlProcessesUtilizationInfo_v1_t* samples) {
-  return ListInto(Nvml().nvmlDeviceGetProcessesUtilizationInfo, device, samples,
-                  &nvmlProcessesUtilizationInfo_v1_t::processSamplesCount,
-                  &nvmlProcessesUtilizationInfo_v1_t::procUtilArray);
+  const nvmlReturn_t result =
+      ListInto(Nvml().nvmlDeviceGetProcessesUtilizationInfo, device, samples,
+               &nvmlProcessesUtilizationInfo_v1_t::processSamplesCount,
+               &nvmlProcessesUtilizationInfo_v1_t::procUtilArray);
+  return result == NVML_SUCCESS && samples->processSamplesCount == 0 ? NVML_ERROR_NOT_FOUND
+                                                                     : result;
 }
 
 nvmlReturn_t nvmlInternalGetExportTable(const PrivateTable** table, const PrivateTableId* id) {

@@ -221,6 +221,24 @@ def test_capturing_a_kernel_does_not_pay_for_its_stacks(machine, puppet):
     assert machine.used() <= LIMIT + CONTEXT_MARGIN
 
 
+@sim_only
+@pytest.mark.parametrize("twin", ["", "_ptsz"])
+def test_a_refused_graph_does_not_report_success_in_its_parameters(puppet, twin):
+    stream = puppet.stream()
+    launch = f"launch cuLaunchKernel {kernel_of(puppet, 'ptx_local=4096')} {stream} 1 1 0 0"
+    puppet("cuStreamBeginCapture_v2", stream, cuda.GLOBAL, ";", launch)
+    graph = puppet("cuStreamEndCapture", stream, "?")
+
+    def status_and_result_out():
+        answer = puppet.ask(f"cuGraphInstantiateWithParams{twin} ?", graph, "?bytes=32")
+        return answer.status, bytes.fromhex(answer.out[1])[24]
+
+    filler = puppet.alloc(puppet.free() - 4 * MiB)
+    assert status_and_result_out() == (OUT_OF_MEMORY, 1)
+    puppet("cuMemFree_v2", filler)
+    assert status_and_result_out() == (0, 0)
+
+
 def test_a_librarys_kernel_pays_for_its_stacks_in_each_context(machine, puppet):
     first = puppet.context
     puppet(CREATE["v2"])

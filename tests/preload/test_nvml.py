@@ -1,5 +1,6 @@
 """CUDA and NVML show the slice and the tenant's own processes."""
 
+import struct
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from harness.files import write_grant
 from harness.namespaces import unshared
 
 LIMIT = 3 * GiB
+NVML_INVALID_ARGUMENT, NVML_NOT_FOUND = 2, 6
 
 LISTS = [
     "nvmlDeviceGetComputeRunningProcesses",
@@ -107,10 +109,32 @@ def test_utilisation_samples_name_no_neighbour(machine, tenant):
     neighbour = shares.busy(machine)
     wait_until(lambda: sampled(machine.observer) == [neighbour.puppet.pid])
     assert sampled(own) == []
+    request = struct.pack("IIQQ", 1 << 24 | 24, 0, 0, 0).hex()
+    newer = f"nvmlDeviceGetProcessesUtilizationInfo {own.nvml_device()} hex={request}"
+    assert own.ask(newer).status == NVML_NOT_FOUND
 
     neighbour.puppet.kill()
     shares.Load.on(own)
     wait_until(lambda: sampled(own) == [own.pid])
+
+
+@pytest.mark.sim_only
+def test_a_granted_card_is_found_while_another_is_off_the_bus(machine):
+    machine.simulate("2x24GiB")
+    conditions = machine.folder / "conditions"
+    conditions.write_text("card 0 lost\n")
+    grant = write_grant(machine, "job", {1: (LIMIT, 0)})
+    puppet = machine.puppet(grant | {"ALIQUOT_SIM_CONDITIONS": conditions}).open()
+    assert puppet("nvmlInit_v2 ; nvmlDeviceGetCount_v2 ?") == 1
+    assert nvml_views(puppet) == [[LIMIT, puppet.free(), puppet.used()]] * 2
+
+
+@pytest.mark.sim_only
+def test_a_list_of_cards_needs_a_buffer_unless_only_its_length_is_asked(machine):
+    machine.simulate("2x24GiB")
+    puppet = machine.puppet(write_grant(machine, "job", {1: (LIMIT, 0)}))
+    assert puppet("nvmlInit_v2 ; nvmlSystemGetTopologyGpuSet 0 ? 0") == 1
+    assert puppet.ask("nvmlSystemGetTopologyGpuSet 0 ?=4 0").status == NVML_INVALID_ARGUMENT
 
 
 # Entry 213 of a private table, whose processes are 4128 bytes each and start with their PID.
