@@ -32,7 +32,7 @@ nvmlReturn_t ListRunning(nvmlReturn_t (*real)(nvmlDevice_t, unsigned*, Entry*), 
 // For the functions that take their buffer inside a versioned structure.
 template <typename Request, typename Entry>
 nvmlReturn_t ListInto(nvmlReturn_t (*real)(nvmlDevice_t, Request*), nvmlDevice_t device,
-                      Request* request, unsigned Request::* count, Entry* Request::* entries) {
+                      Request* request, unsigned Request::*count, Entry* Request::*entries) {
   if (request == nullptr || request->version != StructVersion<Request>(1)) {
     return real(device, request);
   }

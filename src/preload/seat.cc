@@ -31,7 +31,7 @@ Seat::Seat(Tenancy& tenancy, const Uuid& uuid, size_t ordinal)
     columns_[level] = column.value_or(0);
   }
 
-  struct stat pid_namespace{};
+  struct stat pid_namespace {};
   party_key_ = parking::KeyOfTenant(tenancy.OutermostName().view());
   self_.card = uuid;
   self_.tenant_key = tenancy.ledger(tenancy.depth() - 1).key();

@@ -7,7 +7,7 @@ using namespace sim;
 
 namespace {
 
-nvmlReturn_t ReadVideo(nvmlDevice_t device, unsigned CardConditions::* engine, unsigned* percent,
+nvmlReturn_t ReadVideo(nvmlDevice_t device, unsigned CardConditions::*engine, unsigned* percent,
                        unsigned* period) {
   return WithQuery(Query::kVideo, device, {percent, period}, [&](Library& library, unsigned card) {
     *percent = library.conditions.cards[card].*engine;
