@@ -8,6 +8,7 @@ namespace {
 constexpr Nanos kDiscoveryInterval = 20 * kMillisecond;
 constexpr size_t kOnCardPerDiscovery = 24;
 constexpr size_t kElsewherePerDiscovery = 4;
+constexpr int kBusyPerSkippedCheck = 8;
 constexpr size_t kActivePerLook = 12;
 constexpr size_t kQuietPerLook = 2;
 
@@ -56,7 +57,10 @@ void Neighbourhood::Look(Nanos now, const pacing::Terms& terms, const pacing::Ac
                          bool own_busy) {
   if (runtime_.empty()) return;
   if (now >= next_discovery_) {
-    Discover();
+    // New tenants are looked for each time. On a crowded card the known ones are checked less
+    // often.
+    if (++discoveries_ % std::max(1, others_busy_ / kBusyPerSkippedCheck) == 0) CheckKnownTenants();
+    if (runtime_watch_.Changed(runtime_)) ListTenants();
     next_discovery_ = now + kDiscoveryInterval;
   }
   ReadSomePeers(now, terms.priority);
@@ -64,7 +68,7 @@ void Neighbourhood::Look(Nanos now, const pacing::Terms& terms, const pacing::Ac
   last_look_ = now;
 }
 
-void Neighbourhood::Discover() {
+void Neighbourhood::CheckKnownTenants() {
   const auto all = [](const Tenant*) { return true; };
   RoundRobin(on_card_, next_on_card_, kOnCardPerDiscovery, all, [&](Tenant* t) { Inspect(*t); });
   // A file system that reuses inodes can give a new tenant an old one's key.
@@ -75,7 +79,6 @@ void Neighbourhood::Discover() {
   });
   if (moved)
     elsewhere_.RemoveIf([&](Tenant* t) { return t->on_card && on_card_.Add(t) != nullptr; });
-  if (runtime_watch_.Changed(runtime_)) ListTenants();
 }
 
 void Neighbourhood::ListTenants() {

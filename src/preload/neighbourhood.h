@@ -52,7 +52,7 @@ class Neighbourhood {
     tenant::Record record;
   };
 
-  void Discover();
+  void CheckKnownTenants();
   void ListTenants();
   void Inspect(Tenant& tenant);
   void ListPeers(Tenant& tenant);
@@ -79,6 +79,7 @@ class Neighbourhood {
 
   Nanos last_look_ = 0;
   Nanos next_discovery_ = 0;
+  int64_t discoveries_ = 0;
   Bag<pacing::Neighbour> view_;
   Bag<Tenant*> viewed_;  // Parallel to view_.
   int others_busy_ = 0;

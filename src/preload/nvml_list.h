@@ -21,7 +21,7 @@ class NvmlList {
   nvmlReturn_t Fetch(Ask ask) {
     constexpr int kAttempts = 8;
     nvmlReturn_t result = NVML_ERROR_INSUFFICIENT_SIZE;
-    unsigned capacity = 64;
+    unsigned capacity = 256;
     for (int attempt = 0; attempt < kAttempts && result == NVML_ERROR_INSUFFICIENT_SIZE;
          ++attempt) {
       free(entries_);

@@ -18,6 +18,10 @@ constexpr Nanos kParkAfter = 5 * kMillisecond;
 // For memory that the driver takes with no call that we see.
 constexpr Nanos kReconcileInterval = 500 * kMillisecond;
 
+// NVML's list costs more the more processes the card has, and each of them asks for it.
+constexpr Nanos kTimePerReconciling = 1000;
+constexpr Nanos kLongestReconcileInterval = 5 * kSecond;
+
 // A sampler that is stuck in the driver must not keep the process from exiting.
 constexpr Nanos kLongestWaitAtExit = kSecond;
 
@@ -53,17 +57,24 @@ void Pacer::RunSampler() {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   Cuda().cuThreadExchangeStreamCaptureMode(&mode);
 
+  Nanos reconcile_interval = kReconcileInterval;
   mutex_.lock();
   while (!stopping_) {
     if (!parked_ && Now() >= next_sample_) Sample();
     const Nanos now = Now();
     const bool reconcile = now >= next_reconcile_ && !seat_.tenancy().NeedsAttention();
-    if (now >= next_reconcile_) next_reconcile_ = parked_ ? kNever : now + kReconcileInterval;
+    if (now >= next_reconcile_) next_reconcile_ = parked_ ? kNever : now + reconcile_interval;
     const Nanos until = std::min(parked_ ? kNever : next_sample_, next_reconcile_);
     const uint32_t seen = wake_sampler_.load();
     if (reconcile) OwnRecord::Store(seat_.record()->sampling_until, now + tenant::kLease);
     mutex_.unlock();
-    if (reconcile) budget_.Reconcile();
+    if (reconcile) {
+      const Nanos before = Now(CLOCK_THREAD_CPUTIME_ID);
+      budget_.Reconcile();
+      const Nanos cost = Now(CLOCK_THREAD_CPUTIME_ID) - before;
+      reconcile_interval =
+          std::clamp(kTimePerReconciling * cost, kReconcileInterval, kLongestReconcileInterval);
+    }
     if (!stopping_) FutexWait(wake_sampler_, seen, until == kNever ? kForever : until - Now());
     mutex_.lock();
   }
@@ -120,7 +131,7 @@ void Pacer::WakeSampler(Nanos now) {
   }
   parked_ = false;
   next_sample_ = now + meter_.NextInterval(ruling_.company, accounts_.others_busy());
-  next_reconcile_ = std::min(next_reconcile_, now + kReconcileInterval);
+  if (next_reconcile_ == kNever) next_reconcile_ = now + kReconcileInterval;
   FutexSignal(wake_sampler_);
 }
 
