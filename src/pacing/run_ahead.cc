@@ -6,7 +6,7 @@ namespace aliquot::pacing {
 namespace {
 
 constexpr Nanos kBatch = kMillisecond;
-constexpr Nanos kBesideHigherPriority = 700 * kMicrosecond;
+constexpr Nanos kBesideHigherPriority = 450 * kMicrosecond;
 constexpr Nanos kShortest = 2 * kBatch;
 constexpr Nanos kBesideIdleNeighbour = 20 * kMillisecond;
 constexpr Nanos kLongest = 200 * kMillisecond;

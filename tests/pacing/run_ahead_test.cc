@@ -61,7 +61,7 @@ TEST(Batcher, KeepsTheCardFedWithLongKernels) {
 }
 
 TEST(Batcher, FollowsAChangeToLongKernels) {
-  Batcher batcher = Trained(5 * kMicrosecond);
+  Batcher batcher = Trained(2 * kMicrosecond);
   EXPECT_EQ(batcher.Plan(8 * kMillisecond).launches, kLargestBatch);
   for (int sample = 0; sample < 400; ++sample) batcher.Used(kMillisecond);
   EXPECT_EQ(batcher.Plan(8 * kMillisecond).launches, 1);
