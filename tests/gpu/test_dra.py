@@ -6,19 +6,28 @@ the simulated driver.
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from agent.cdi.host import Tree, driver_version
 from agent.dra.node import DraNode, Share
 from agent.plugin.api_stand_in import ApiStandIn
 from gpu.test_cdi import driver_root, run_a_kernel, sealed
-from harness import GiB
+from harness import GiB, wait_until
 
 
 class LoneNode(DraNode):
     def set_status(self, path, status):
         """The stand-in has no subresources."""
         return self.api.patch(path, {"status": status})
+
+
+def has_ended(status):
+    try:
+        text = status.read_text()
+    except OSError:
+        return True
+    return "(zombie)" in text and "Threads:\t1\n" in text
 
 
 def test_a_prepared_claim_holds_a_process_to_its_memory(machine):
@@ -44,6 +53,9 @@ def test_a_prepared_claim_holds_a_process_to_its_memory(machine):
     assert puppet.total() == 2 * GiB
     assert puppet.can_alloc(GiB) and not puppet.can_alloc(2 * GiB)
 
+    # A kubelet asks only when the container has ended, and leaving a real card takes a while.
+    status = Path(f"/proc/{puppet.pid}/status")
     puppet.process.kill()
+    wait_until(lambda: has_ended(status), "the process to end")
     node.manager.unprepare(node.claim_named("trainer"))
     assert node.leftovers() == []
