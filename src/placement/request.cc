@@ -5,7 +5,9 @@
 namespace aliquot::placement {
 namespace {
 
-bool SkipsWebhook(const Pod& pod) { return Lookup(pod.labels, "hami.io/webhook") == "ignore"; }
+bool SkipsWebhook(const Pod& pod, SkipLabel label) {
+  return label == SkipLabel::kHeed && Lookup(pod.labels, "hami.io/webhook") == "ignore";
+}
 
 Ask ReadAsk(const Container& container, const Vendor& vendor, bool through_webhook) {
   const Resources resources(container);
@@ -80,18 +82,18 @@ void ReadPolicies(const Pod& pod, const Config& config, bool numa_bind, Request&
   request.weights = *weights;
 }
 
-void RefusePrivileges(const Pod& pod) {
+void RefusePrivileges(const Pod& pod, SkipLabel label) {
   for (const Container& container : pod.containers) {
-    if (container.privileged && !SkipsWebhook(pod)) {
+    if (container.privileged && !SkipsWebhook(pod, label)) {
       throw Refusal("securityContext.privileged",
                     "container " + container.name + " is privileged, so it would see every card");
     }
   }
 }
 
-Request ReadRequest(const Pod& pod, const Config& config) {
+Request ReadRequest(const Pod& pod, const Config& config, SkipLabel label) {
   if (pod.containers.empty()) throw Refusal("spec.containers", "pod has no containers");
-  const bool through_webhook = !SkipsWebhook(pod);
+  const bool through_webhook = !SkipsWebhook(pod, label);
   Request request;
   request.uid = pod.uid;
   request.name_space = pod.name_space;
@@ -102,7 +104,7 @@ Request ReadRequest(const Pod& pod, const Config& config) {
   }
   if (!request.WantsCards()) return request;
 
-  RefusePrivileges(pod);
+  RefusePrivileges(pod, label);
   ReadAnnotations(pod, config, request);
   return request;
 }
@@ -120,7 +122,7 @@ bool WantsCards(const Container& container, const Vendor& vendor) {
 
 bool IsOurs(const Pod& pod, const Config& config) {
   const std::string& name = pod.scheduler_name;
-  if (name.empty() || name == "default-scheduler") return !SkipsWebhook(pod);
+  if (name.empty() || name == "default-scheduler") return !SkipsWebhook(pod, SkipLabel::kHeed);
   return std::ranges::find(config.scheduler_names, name) != config.scheduler_names.end();
 }
 

@@ -54,11 +54,15 @@ struct Request {
   }
 };
 
+// Whether the label hami.io/webhook=ignore means that the pod has skipped the webhook. The webhook
+// itself knows better: where the administrator lets a pod skip it, it is not called.
+enum class SkipLabel { kHeed, kDisregard };
+
 // Throws a Refusal. The annotations and privileges of a pod that wants no card are not examined.
-Request ReadRequest(const Pod& pod, const Config& config);
+Request ReadRequest(const Pod& pod, const Config& config, SkipLabel label = SkipLabel::kHeed);
 
 // The parts of ReadRequest that hold for every vendor. Both throw a Refusal.
-void RefusePrivileges(const Pod& pod);
+void RefusePrivileges(const Pod& pod, SkipLabel label);
 void ReadPolicies(const Pod& pod, const Config& config, bool numa_bind, Request& request);
 
 // Whether the container names a card, or an amount of one. It never throws, so it also serves for

@@ -106,9 +106,7 @@ void SetVariables(const placement::Container& container, const Written& written,
   decision.patch.SetVariables(written, std::move(variables));
 }
 
-void Adopt(Subject subject, const Options& options, Decision& decision) {
-  // Where the administrator lets this label skip the webhook, the API server does not call it.
-  subject.pod.labels.erase("hami.io/webhook");
+void Adopt(const Subject& subject, const Options& options, Decision& decision) {
   const placement::Pod& pod = subject.pod;
   const placement::Vendor& vendor = options.placement.vendor;
   const bool wishes_parking = placement::Lookup(pod.annotations, kube::kSwappableKey) == "true";
@@ -119,7 +117,8 @@ void Adopt(Subject subject, const Options& options, Decision& decision) {
     }
     return AdoptForOther(subject, *other, options, decision.patch);
   }
-  const placement::Request request = placement::ReadRequest(pod, options.placement);
+  const placement::Request request =
+      placement::ReadRequest(pod, options.placement, placement::SkipLabel::kDisregard);
   decision.warnings = CheckSense(pod, request, vendor);
   std::ranges::move(NearMisses(pod, vendor), std::back_inserter(decision.warnings));
   if (!request.WantsCards()) return;

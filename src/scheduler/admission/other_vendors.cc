@@ -7,7 +7,8 @@ namespace aliquot::admission {
 void AdoptForOther(const Subject& subject, const vendors::Protocol& other, const Options& options,
                    Patch& patch) {
   const placement::Pod& pod = subject.pod;
-  const auto [request, changes] = other.ReadPod(pod, options.placement);
+  const auto [request, changes] =
+      other.ReadPod(pod, options.placement, placement::SkipLabel::kDisregard);
   CheckUnbound(pod);
   if (options.other_quotas)
     CheckQuotas(request, options.other_quotas(pod.name_space, &other), other.vendor());
