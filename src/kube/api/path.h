@@ -12,7 +12,6 @@ struct Resource {
 
 inline constexpr Resource kPods{"v1", "pods"};
 inline constexpr Resource kNodes{"v1", "nodes"};
-inline constexpr Resource kNamespaces{"v1", "namespaces"};
 inline constexpr Resource kSecrets{"v1", "secrets"};
 inline constexpr Resource kConfigMaps{"v1", "configmaps"};
 inline constexpr Resource kResourceQuotas{"v1", "resourcequotas"};
