@@ -35,7 +35,7 @@ units() {
 
 # The path analyser takes most of the time. It is kept for the code that runs in other people's
 # processes. Its insecureAPI checks ask for Annex K, which glibc does not have.
-analysed='^src/(core|driver|tenant|pacing|identity|preload)/'
+analysed='^src/(core|driver|tenant|pacing|parking|identity|preload)/'
 clang_tidy=$tools/clang/bin/clang-tidy
 if [[ -x $clang_tidy ]]; then
   tidy=(-P "$(nproc)" -n 1 "$clang_tidy" -p build --quiet)

@@ -47,6 +47,10 @@ std::optional<Standing> ReadLastStanding(const tenant::Folder& folder) {
   return Parse(tenant::OpenRegular(StandingOf(folder, Speaker::kWarden), O_RDONLY));
 }
 
+OwnStanding::~OwnStanding() {
+  if (!to_remove_.empty()) unlink(to_remove_.c_str());
+}
+
 // A fresh file, because anyone may hold a lock on the old one.
 Status OwnStanding::Publish(const tenant::Folder& folder, const Standing& first, Speaker speaker) {
   const Path path = StandingOf(folder, speaker);
@@ -56,6 +60,7 @@ Status OwnStanding::Publish(const tenant::Folder& folder, const Standing& first,
   if (file_.valid() && SetLock(file_, 0, tenant::LockMode::kExclusive) &&
       pwrite(file_.get(), &first, sizeof first, 0) == sizeof first &&
       fchmod(file_.get(), 0644) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
+    if (speaker == Speaker::kResume) to_remove_ = path;
     return {};
   }
   return Status::SystemError("cannot write %s", path.c_str());

@@ -58,12 +58,20 @@ std::optional<Standing> ReadLastStanding(const tenant::Folder& folder);
 // The warden's end. It counts for as long as this object and its process live.
 class OwnStanding {
  public:
+  OwnStanding() = default;
+  OwnStanding(const OwnStanding&) = delete;
+  OwnStanding& operator=(const OwnStanding&) = delete;
+
+  // A warden's stays, for what it tells about a move that was cut short.
+  ~OwnStanding();
+
   Status Publish(const tenant::Folder& folder, const Standing& first,
                  Speaker speaker = Speaker::kWarden);
   void Update(const Standing& standing) const;
 
  private:
   tenant::Fd file_;
+  Path to_remove_;
 };
 
 // The warden watches this file, and looks at the card when it is opened. That takes no right to

@@ -166,6 +166,7 @@ def test_resume_has_others_parked(machine, flags):
     swappable(machine, "b")
     assert "waiting for swappable tenants" in succeed(machine, "resume", "a").stderr
     assert states(machine) == {"a": "running", "b": "parked"}
+    assert not list(machine.runtime.glob("a/resuming*"))
     buffer.check()
 
 

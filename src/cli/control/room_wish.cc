@@ -58,13 +58,11 @@ void AwaitRoom(Machine& machine, const Controller& controller, const std::vector
   standing.whereabouts = parking::Whereabouts::kParked;
   standing.wanted_since = Now();
   NoteNeeds(away, standing);
-  parking::OwnStanding published;
-  {
-    const tenant::Folder folder(machine.runtime(), controller.name());
-    const AsOwner as_owner(folder.path());
-    if (!published.Publish(folder, standing, parking::Speaker::kResume).ok()) return;
-  }
   SceneReader scenes(machine);
+  const tenant::Folder folder(machine.runtime(), controller.name());
+  const AsOwner as_owner(folder.path());
+  parking::OwnStanding published;
+  if (!published.Publish(folder, standing, parking::Speaker::kResume).ok()) return;
   for (bool told = false;
        scenes.RuleOnReturn(controller.grant(), standing).verdict == parking::Verdict::kWait;
        usleep(kWishPollMicroseconds)) {
