@@ -32,6 +32,10 @@ class Meter {
   Reading Release(Nanos now, int others);
   Reading LetThrough(Nanos now, int others);  // A launch goes although launches are held.
 
+  // While launches flow: what the last sample stands for so far. Charging that between samples
+  // changes no total, and keeps a long interval from becoming a long debt.
+  Reading Accrue(Nanos now) { return Advance(now, weight_); }
+
   // Leaves out the time since the last of them, in which nothing was sampled.
   void Skip(Nanos now) { last_ = now; }
 

@@ -84,6 +84,7 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
     return kLongestNap;
   }
   accounts_.Look(now, busy_ != nullptr);
+  if (!parked_ && !meter_.held()) Charge(meter_.Accrue(now), now);
   backlog_.Retire(now, meter_.held());
   const Ruling ruling = accounts_.Decide(now, meter_.held(), meter_.ran_ahead());
   backlog_.Plan(ruling.run_ahead);

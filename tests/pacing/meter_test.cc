@@ -70,6 +70,13 @@ TEST(Meter, LooksOftenOnlyWhereThatMatters) {
   EXPECT_NEAR(samples_in_ten_seconds(100 * kMicrosecond, Company::kAlone, false), 1900, 200);
 }
 
+TEST(Meter, ChargesBetweenSamplesWhatTheNextWouldHave) {
+  Meter meter(1);
+  meter.Sample(0, true, 1);
+  EXPECT_EQ(meter.Accrue(6 * kMillisecond).card_time, 3 * kMillisecond);
+  EXPECT_EQ(meter.Sample(8 * kMillisecond, false, 0).card_time, kMillisecond);
+}
+
 TEST(Meter, SplitsTimeAmongTheBusy) {
   Meter meter(1);
   meter.Sample(0, true, 3);
