@@ -150,8 +150,6 @@ def main() -> None:
         columns = "phase workers case failed p50_ms p95_ms p99_ms max_ms wall_ms tiers"
         print(ROW.format(*columns.split()))
         bare = limiters["aliquot"].bare()
-        # Brings the driver's files into memory, which would otherwise count against the first row.
-        burst("init", [bare], options.timeout)
 
         def run(goal: str, size: int, case: str) -> float:
             nonlocal failed
@@ -166,6 +164,8 @@ def main() -> None:
 
         for goal in options.phases:
             for size in sizes_for(goal, options.workers, card):
+                # Not counted: the first burst after a pause can be a sixth quicker than the rest.
+                burst(goal, [bare] * size, options.timeout)
                 p99: dict[str, list[float]] = {case: [] for case in ("bare", "aliquot")}
                 for turn in range(options.rounds):
                     for case in sorted(p99, reverse=turn % 2 == 0):
