@@ -25,6 +25,15 @@ class Build:
         found = cache.exists() and re.search(r"(?m)^ALIQUOT_SANITIZE:\w+=(.+)", cache.read_text())
         return found[1].split(",") if found else []
 
+    @property
+    def run_times(self):
+        """The variables with which a program such as Python can call the simulated driver."""
+        names = {"address": "libasan.so.8", "undefined": "libubsan.so.1", "thread": "libtsan.so.2"}
+        if not self.sanitizers:
+            return {}
+        preloads = [*(names[each] for each in self.sanitizers), "libstdc++.so.6"]
+        return {"LD_PRELOAD": " ".join(preloads), "LSAN_OPTIONS": "detect_leaks=0"}
+
     def program(self, name):
         """A test program or library."""
         return self.folder / "tests/bin" / name

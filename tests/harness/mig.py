@@ -23,7 +23,9 @@ class Instance(NamedTuple):
 class MigAdmin:
     def __init__(self, env):
         """`env` has the simulator's variables, and LD_LIBRARY_PATH."""
-        self._env = env
+        from harness.build import BUILD  # Not above, since this file also runs by itself.
+
+        self._env = env | BUILD.run_times
 
     def is_on(self, card):
         return self._ask(card, "is_on")
