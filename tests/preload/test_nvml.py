@@ -151,6 +151,7 @@ print(*sorted(process[0] for process in processes[: count.value]))
 
 
 @pytest.mark.sim_only
+@pytest.mark.unsanitized("Python cannot call an instrumented driver")
 def test_the_private_list_that_nvidia_smi_uses_has_only_own_processes(machine, tenant):
     neighbour = machine.puppet(machine.tenant(memory=LIMIT)).open()
     own = machine.puppet(tenant).open()
