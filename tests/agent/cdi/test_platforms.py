@@ -68,6 +68,7 @@ def tegra(machine, node):
     return node
 
 
+@pytest.mark.unsanitized("Python cannot call an instrumented driver")
 def test_tegra_needs_no_nvml_and_follows_the_boards_lists(machine, tegra):
     tegra.launch(env=OFF_THE_PATH)
     tegra.wait_for_state("waiting", f"a list in {LISTS} that leads to libcuda.so")
@@ -131,6 +132,7 @@ def test_a_tegra_board_names_the_library_that_it_lacks_or_uses_nvml_if_told_to(t
     assert allocation.env["NVIDIA_VISIBLE_DEVICES"] == tegra.uuid(0)
 
 
+@pytest.mark.unsanitized("Python cannot call an instrumented driver")
 def test_a_card_that_reports_no_memory_still_holds_its_containers_to_theirs(machine, node):
     node.set_conditions("card 0 unsupported memory")
     node.start("--device-list-strategy=envvar", preConfiguredDeviceMemory=8000)
