@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 
 .PHONY: test-asan test-tsan test-asan-short
 .PHONY: install package
-.PHONY: build demo test test-gpu test-programs soak e2e bench bench-cluster bench-programs lint clean
+.PHONY: build demo test test-gpu test-programs soak fuzz e2e bench bench-cluster bench-programs lint clean
 
 build:
 	@scripts/setup.sh build
@@ -55,6 +55,14 @@ test-asan-short:
 SOAK_SECONDS ?= 1800
 soak: test-programs
 	ALIQUOT_SOAK_SECONDS=$(SOAK_SECONDS) $(PYTHON) -m pytest tests/soak/test_soak.py
+
+FUZZ_SECONDS ?= 60
+FUZZ_CXX ?= clang++-19
+fuzz:
+	@scripts/setup.sh fuzz
+	@cmake -S tests/fuzz/guided -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=$(FUZZ_CXX) >/dev/null
+	@cmake --build build/fuzz --parallel $$(nproc)
+	$(PYTHON) tests/fuzz/guided/run.py build/fuzz/fuzzer $(FUZZ_SECONDS) $(PARSERS)
 
 # Starts a real Kubernetes in namespaces of its own, which needs root (docs/testing.md).
 e2e: build

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for one job: setup.sh build|package|test|e2e|lint. `setup.sh where` prints the
+# Installs what is missing for one job: setup.sh build|package|test|fuzz|e2e|lint. `setup.sh where` prints the
 # folder that holds the conda-forge packages (ALIQUOT_TOOLS overrides it).
 set -euo pipefail
 
@@ -84,6 +84,11 @@ for_test() {
   debian_unpacked prometheus prometheus
 }
 
+for_fuzz() {
+  for_build
+  debian clang-19 libclang-rt-19-dev llvm python3-pytest
+}
+
 for_e2e() {
   for_test
   debian_unpacked containers containerd containernetworking-plugins busybox-static
@@ -98,10 +103,10 @@ for_lint() {
 }
 
 case ${1:-} in
-  build | package | test | e2e | lint) "for_$1" ;;
+  build | package | test | fuzz | e2e | lint) "for_$1" ;;
   where) echo "$tools" ;;
   *)
-    echo "usage: $0 build|package|test|e2e|lint|where" >&2
+    echo "usage: $0 build|package|test|fuzz|e2e|lint|where" >&2
     exit 2
     ;;
 esac
