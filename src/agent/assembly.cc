@@ -71,7 +71,7 @@ void Assembly::WatchPods() {
   client_.emplace(kube::api::LoadConfig(options_.kubeconfig),
                   kube::api::ClientOptions{.user_agent = "aliquot-agent/" ALIQUOT_VERSION});
   pods_.emplace(*client_, options_.plugin.node_name, options_.plugin.vendor);
-  if (options_.dra.serves || plugin::Store::HasClaims(options_.plugin.state_dir)) {
+  if (options_.dra.serves || store::Store::HasClaims(options_.plugin.state_dir)) {
     claim_pods_.emplace(*client_, options_.plugin.node_name);
   }
 }

@@ -5,11 +5,12 @@
 
 #include "agent/cards/root.h"
 #include "agent/log.h"
-#include "agent/plugin/files.h"
+#include "agent/store/files.h"
 #include "kube/documents.h"
 #include "kube/files.h"
 #include "kube/objects.h"
 #include "manual/from_cli11.h"
+#include "program/environment.h"
 #include "tenant/folder.h"
 
 namespace aliquot::agent {
@@ -193,11 +194,6 @@ std::vector<std::string> Words(int argc, char** argv) {
   return words;
 }
 
-std::string Variable(const char* name) {
-  const char* value = getenv(name);
-  return value != nullptr ? value : "";
-}
-
 Nanos ToNanos(double seconds) { return static_cast<Nanos>(seconds * kSecond); }
 
 void MakeAbsolute(const char* flag, std::string& path) {
@@ -210,7 +206,7 @@ placement::Vendor ReadVendor(const std::string& config_file) {
   placement::Vendor vendor;
   if (config_file.empty()) return vendor;
   try {
-    const kube::Value document = kube::ParseSettings(plugin::ReadWhole(config_file));
+    const kube::Value document = kube::ParseSettings(store::ReadWhole(config_file));
     if (const kube::Field root(document); root.present()) kube::DecodeDeviceConfig(root, vendor);
   } catch (const kube::BadInput& error) {
     throw std::runtime_error(kube::Located(config_file, error));

@@ -1,5 +1,5 @@
 // What the library, the command and the agent read on a node.
-#include "agent/plugin/claim.h"
+#include "agent/store/claim.h"
 #include "cli/control/holdings.h"
 #include "cli/error.h"
 #include "cli/quantities.h"
@@ -172,7 +172,7 @@ bool CheckPodTag(std::string_view input) {
 }
 
 bool CheckAgentsRecords(std::string_view input) {
-  using namespace agent::plugin;
+  using namespace agent::store;
   const auto record = Unless<kube::BadInput>([&] { return DecodeRecord(input); });
   const auto claim = Unless<kube::BadInput>([&] { return DecodeClaim(input); });
   REQUIRE(!claim || DecodeClaim(EncodeClaim(*claim)) == *claim);

@@ -7,7 +7,7 @@
 namespace aliquot::agent::dra {
 namespace {
 
-const cards::Card& CardOf(const plugin::Share& share, const cards::Snapshot& cards) {
+const cards::Card& CardOf(const store::Share& share, const cards::Snapshot& cards) {
   const auto card = std::ranges::find(cards.cards, share.device, DeviceName);
   if (card == cards.cards.end()) {
     throw std::runtime_error(share.device + " is not a card that this node offers");
@@ -15,7 +15,7 @@ const cards::Card& CardOf(const plugin::Share& share, const cards::Snapshot& car
   return *card;
 }
 
-void AddShare(const plugin::Share& share, const placement::Card& card,
+void AddShare(const store::Share& share, const placement::Card& card,
               std::vector<placement::Slice>& slices) {
   auto slice = std::ranges::find(slices, card.uuid, &placement::Slice::uuid);
   if (slice == slices.end()) slice = slices.insert(slice, {card.uuid, card.vendor});
@@ -25,17 +25,17 @@ void AddShare(const plugin::Share& share, const placement::Card& card,
 
 }  // namespace
 
-plugin::Record RecordOf(const plugin::Claim& claim, const kube::Value& object, const Group& group,
-                        const cards::Snapshot& cards, const plugin::Options& options,
-                        const std::string& library) {
+store::Record RecordOf(const store::Claim& claim, const kube::Value& object, const Group& group,
+                       const cards::Snapshot& cards, const plugin::Options& options,
+                       const std::string& library) {
   const Terms terms = TermsOf(object, *group.requests.begin(), options);
   const auto differ = [&](const char* what) {
     return std::runtime_error(fmt::format("one container uses the requests {}, which differ in {}",
                                           fmt::join(group.requests, ", "), what));
   };
-  plugin::Record record;
+  store::Record record;
   std::optional<bool> admin;
-  for (const plugin::Share& share : claim.shares) {
+  for (const store::Share& share : claim.shares) {
     if (!group.requests.contains(share.request)) continue;
     if (admin.value_or(share.admin) != share.admin) throw differ("adminAccess");
     if (TermsOf(object, share.request, options) != terms) throw differ("priority or policy");
@@ -52,12 +52,12 @@ plugin::Record RecordOf(const plugin::Claim& claim, const kube::Value& object, c
   return record;
 }
 
-void CheckRoom(const plugin::Claim& claim, const std::vector<plugin::Claim>& others,
+void CheckRoom(const store::Claim& claim, const std::vector<store::Claim>& others,
                const cards::Snapshot& cards, const Reasons& withheld) {
   using placement::Load;
   constexpr std::pair<int64_t Load::*, const char*> kParts[] = {
       {&Load::memory, "MiB"}, {&Load::cores, "percent of compute"}};
-  for (const plugin::Share& share : claim.shares) {
+  for (const store::Share& share : claim.shares) {
     const placement::Card& card = CardOf(share, cards).offer;
     if (share.admin) continue;
     if (const auto reason = withheld.find(card.uuid); reason != withheld.end()) {
@@ -65,7 +65,7 @@ void CheckRoom(const plugin::Claim& claim, const std::vector<plugin::Claim>& oth
     }
     const Load wanted = claim.LoadOn(share.device);
     Load held;
-    for (const plugin::Claim& other : others) held += other.LoadOn(share.device);
+    for (const store::Claim& other : others) held += other.LoadOn(share.device);
     for (const auto& [part, unit] : kParts) {
       if (wanted.*part == 0 || held.*part + wanted.*part <= card.capacity.*part) continue;
       throw std::runtime_error(

@@ -11,12 +11,12 @@ namespace aliquot::agent::dra {
 
 // One slice for each card that the group's requests have, with their amounts added up. `object` is
 // the ResourceClaim.
-plugin::Record RecordOf(const plugin::Claim& claim, const kube::Value& object, const Group& group,
-                        const cards::Snapshot& cards, const plugin::Options& options,
-                        const std::string& library);
+store::Record RecordOf(const store::Claim& claim, const kube::Value& object, const Group& group,
+                       const cards::Snapshot& cards, const plugin::Options& options,
+                       const std::string& library);
 
 // `others` are the claims that are prepared.
-void CheckRoom(const plugin::Claim& claim, const std::vector<plugin::Claim>& others,
+void CheckRoom(const store::Claim& claim, const std::vector<store::Claim>& others,
                const cards::Snapshot& cards, const Reasons& withheld);
 
 }  // namespace aliquot::agent::dra

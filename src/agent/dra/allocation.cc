@@ -27,7 +27,7 @@ std::string RequestOf(const kube::Field& result) {
   return name.substr(0, name.find('/'));
 }
 
-void ReadAmounts(const kube::Field& consumed, plugin::Share& share) {
+void ReadAmounts(const kube::Field& consumed, store::Share& share) {
   if (!consumed[kMemory].present()) {
     throw std::runtime_error(fmt::format(
         "the request {} was allocated no amounts; kube-scheduler needs {}", share.request, kGate));
@@ -94,16 +94,16 @@ std::set<std::string> OurRequests(const kube::Value& claim) {
   return requests;
 }
 
-std::vector<plugin::Share> SharesOf(const kube::Value& claim, const std::string& node_name) {
-  std::vector<plugin::Share> shares;
+std::vector<store::Share> SharesOf(const kube::Value& claim, const std::string& node_name) {
+  std::vector<store::Share> shares;
   for (const kube::Field& result : OurResults(claim)) {
     if (result["pool"].Text() != node_name) {
       throw std::runtime_error("it is allocated on another node, " + result["pool"].Text());
     }
-    plugin::Share share = {.request = RequestOf(result),
-                           .device = result["device"].RequiredName(),
-                           .id = result["shareID"].Text(),
-                           .admin = result["adminAccess"].Boolean()};
+    store::Share share = {.request = RequestOf(result),
+                          .device = result["device"].RequiredName(),
+                          .id = result["shareID"].Text(),
+                          .admin = result["adminAccess"].Boolean()};
     if (!share.admin) ReadAmounts(result["consumedCapacity"], share);
     shares.push_back(std::move(share));
   }

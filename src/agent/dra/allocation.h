@@ -1,8 +1,8 @@
 // What the scheduler wrote into a ResourceClaim for this driver. No I/O.
 #pragma once
 
-#include "agent/plugin/claim.h"
 #include "agent/plugin/options.h"
+#include "agent/store/claim.h"
 
 namespace aliquot::agent::dra {
 
@@ -20,7 +20,7 @@ struct Terms {
 std::set<std::string> OurRequests(const kube::Value& claim);
 
 // Not empty. All are in the pool of this node.
-std::vector<plugin::Share> SharesOf(const kube::Value& claim, const std::string& node_name);
+std::vector<store::Share> SharesOf(const kube::Value& claim, const std::string& node_name);
 
 // From the opaque parameters of its class and its own, and the node's settings.
 Terms TermsOf(const kube::Value& claim, const std::string& request, const plugin::Options& options);

@@ -2,7 +2,7 @@
 
 #include "agent/dra/names.h"
 #include "agent/plugin/additions.h"
-#include "agent/plugin/files.h"
+#include "agent/store/files.h"
 
 namespace aliquot::agent::dra {
 namespace {
@@ -13,7 +13,7 @@ std::string SpecFileOf(const std::string& claim_uid) {
   return std::string(kDriver) + "-claim-" + claim_uid + ".json";
 }
 
-std::vector<std::string> CardsOf(const plugin::Record& record) {
+std::vector<std::string> CardsOf(const store::Record& record) {
   std::vector<std::string> uuids;
   std::ranges::transform(record.slices, std::back_inserter(uuids), &placement::Slice::uuid);
   return uuids;
@@ -32,7 +32,7 @@ cdi::Edits EditsOf(const kubelet::Additions& additions) {
 
 }  // namespace
 
-void ClaimSpecs::Write(const plugin::Claim& claim) const {
+void ClaimSpecs::Write(const store::Claim& claim) const {
   cdi::Spec spec = {ClaimKind(), {}, {}};
   for (const auto& [requests, record] : claim.tenants) {
     kubelet::Additions additions;
@@ -49,18 +49,18 @@ void ClaimSpecs::Write(const plugin::Claim& claim) const {
 void ClaimSpecs::Remove(const std::string& claim_uid) const {
   const std::string path = spec_dir_ + "/" + SpecFileOf(claim_uid);
   if (unlink(path.c_str()) != 0 && access(path.c_str(), F_OK) == 0) {
-    plugin::Check(Status::SystemError("cannot remove %s", path.c_str()));
+    store::Check(Status::SystemError("cannot remove %s", path.c_str()));
   }
 }
 
-std::vector<kubelet::PreparedDevice> ClaimSpecs::DevicesOf(const plugin::Claim& claim,
+std::vector<kubelet::PreparedDevice> ClaimSpecs::DevicesOf(const store::Claim& claim,
                                                            const cdi::Offer& offer) const {
   std::vector<kubelet::PreparedDevice> devices;
   for (const auto& [requests, record] : claim.tenants) {
     std::vector<std::string> names;
     if (node_.cdi != nullptr) names = node_.cdi->NamesFor(CardsOf(record), offer);
     names.push_back(ClaimKind() + "=" + record.claim_tenant);
-    for (const plugin::Share& share : claim.shares) {
+    for (const store::Share& share : claim.shares) {
       if (!requests.contains(share.request)) continue;
       devices.push_back({share.request, node_.options.node_name, share.device, names});
     }

@@ -52,7 +52,7 @@ void AddGroup(const Group& added, std::vector<Group>& groups) {
   groups.push_back(added);
 }
 
-std::optional<Group> UserOf(const plugin::Claim& claim, const Requests& requests,
+std::optional<Group> UserOf(const store::Claim& claim, const Requests& requests,
                             const std::vector<ClaimPod>& pods) {
   for (const ClaimPod& pod : pods) {
     if (!pod.Has(claim.name_space, claim.name)) continue;
@@ -65,10 +65,10 @@ std::optional<Group> UserOf(const plugin::Claim& claim, const Requests& requests
 
 }  // namespace
 
-std::vector<Group> Divide(const plugin::Claim& claim, const std::vector<ClaimPod>& pods,
+std::vector<Group> Divide(const store::Claim& claim, const std::vector<ClaimPod>& pods,
                           const RequestsOfClaim& requests_of) {
   Requests all;
-  for (const plugin::Share& share : claim.shares) all.insert(share.request);
+  for (const store::Share& share : claim.shares) all.insert(share.request);
   Group unused = {all};
   std::vector<Group> groups;
   for (const ClaimPod& pod : pods) {
@@ -89,7 +89,7 @@ std::vector<Group> Divide(const plugin::Claim& claim, const std::vector<ClaimPod
   return groups;
 }
 
-void Label(plugin::Record& record, const Group& group, const std::string& claim_name) {
+void Label(store::Record& record, const Group& group, const std::string& claim_name) {
   record.name_space = group.pod->name_space;
   record.pod = group.pod->name;
   record.uid = group.pod->uid;
@@ -100,7 +100,7 @@ void Label(plugin::Record& record, const Group& group, const std::string& claim_
                          : claim_name.substr(0, kMaxNameLength) + "." + *group.requests.begin();
 }
 
-plugin::Claim Relabelled(plugin::Claim claim, const std::vector<ClaimPod>& pods) {
+store::Claim Relabelled(store::Claim claim, const std::vector<ClaimPod>& pods) {
   for (auto& [requests, record] : claim.tenants) {
     std::vector<ClaimPod> named;
     std::ranges::copy_if(pods, std::back_inserter(named),
@@ -112,12 +112,12 @@ plugin::Claim Relabelled(plugin::Claim claim, const std::vector<ClaimPod>& pods)
 }
 
 std::string Misfit(const ClaimPod& pod, const ClaimPod::Container& container,
-                   const std::vector<plugin::Claim>& claims) {
+                   const std::vector<store::Claim>& claims) {
   int grants = 0;
   std::string wider;
-  for (const plugin::Claim& claim : claims) {
+  for (const store::Claim& claim : claims) {
     if (!pod.Has(claim.name_space, claim.name)) continue;
-    for (const plugin::Claim::Tenant& tenant : claim.tenants) {
+    for (const store::Claim::Tenant& tenant : claim.tenants) {
       const Requests used = container.Uses(claim.name, tenant.requests);
       if (used.empty()) continue;
       ++grants;

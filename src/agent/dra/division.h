@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "agent/dra/claim_pod.h"
-#include "agent/plugin/claim.h"
+#include "agent/store/claim.h"
 
 namespace aliquot::agent::dra {
 
@@ -21,18 +21,18 @@ struct Group {
 using RequestsOfClaim = std::function<Requests(const std::string& name)>;
 
 // The groups point into `pods`. Throws std::runtime_error, naming the container and the remedy.
-std::vector<Group> Divide(const plugin::Claim& claim, const std::vector<ClaimPod>& pods,
+std::vector<Group> Divide(const store::Claim& claim, const std::vector<ClaimPod>& pods,
                           const RequestsOfClaim& requests_of);
 
 // Has the record name the group's pod and container.
-void Label(plugin::Record& record, const Group& group, const std::string& claim_name);
+void Label(store::Record& record, const Group& group, const std::string& claim_name);
 
 // Has each tenant whose pod is not among `pods` name one that is, if one uses it.
-plugin::Claim Relabelled(plugin::Claim claim, const std::vector<ClaimPod>& pods);
+store::Claim Relabelled(store::Claim claim, const std::vector<ClaimPod>& pods);
 
 // For a pod that joined claims which were prepared already, and so was never checked: how this
 // container gets other than it asks for, or nothing.
 std::string Misfit(const ClaimPod& pod, const ClaimPod::Container& container,
-                   const std::vector<plugin::Claim>& claims);
+                   const std::vector<store::Claim>& claims);
 
 }  // namespace aliquot::agent::dra

@@ -37,14 +37,14 @@ struct Driver::Keeping {
     Log("containers get " + library.file());
   }
 
-  plugin::Store store;
-  plugin::Library library;
+  store::Store store;
+  store::Library library;
   plugin::Instances instances;
 };
 
 class Driver::Loop {
  public:
-  Loop(Driver& driver, plugin::Store& store, const plugin::Library& library)
+  Loop(Driver& driver, store::Store& store, const store::Library& library)
       : driver_(driver),
         node_(driver.node_),
         options_(driver.options_),
@@ -97,7 +97,7 @@ class Driver::Loop {
   // Returns why the node takes no new claims, or nothing.
   std::string Advance(Registration& registration, SlicePublisher& slice) {
     const cards::Snapshot cards = *node_.cards.snapshot();
-    const plugin::Store::Contents contents = store_.Read();
+    const store::Store::Contents contents = store_.Read();
     std::string waiting_for = cards.waiting_for;
     if (node_.cdi != nullptr && cards.ready() && !cards.cards.empty() &&
         (options_.offers || contents.has_claims())) {
@@ -154,7 +154,7 @@ class Driver::Loop {
   Driver& driver_;
   const plugin::Node node_;
   const Options options_;
-  plugin::Store& store_;
+  store::Store& store_;
   std::stop_source stop_;
   const kube::api::Call call_;
   Preparer preparer_;

@@ -42,7 +42,7 @@ Assignments ServedPods(const plugin::Node& node, const kubelet::Paths& paths) {
   return pods;
 }
 
-std::string ReasonAgainst(const cards::Card& card, const std::vector<plugin::Record>& records,
+std::string ReasonAgainst(const cards::Card& card, const std::vector<store::Record>& records,
                           const Assignments& served) {
   if (!card.offer.healthy) return "is not healthy: " + card.fault;
   if (card.offer.mode == placement::Mode::kMig || !card.static_profile.empty()) {
@@ -51,7 +51,7 @@ std::string ReasonAgainst(const cards::Card& card, const std::vector<plugin::Rec
   const auto held_by = [](const std::string& pod) {
     return "is still held by " + pod + " through the device plugin";
   };
-  for (const plugin::Record& record : records) {
+  for (const store::Record& record : records) {
     if (std::ranges::count(record.slices, card.offer.uuid, &placement::Slice::uuid) == 0) continue;
     return held_by(record.name_space + "/" + record.pod);
   }
@@ -126,12 +126,12 @@ Value CapacityOf(const Amounts& amounts, const char* unit) {
 
 // By what is left of the scarcer of memory and compute, and then of memory.
 std::vector<cards::Card> RoomiestFirst(std::vector<cards::Card> cards,
-                                       const std::vector<plugin::Claim>& claims) {
+                                       const std::vector<store::Claim>& claims) {
   int64_t largest = 0;
   for (const cards::Card& card : cards) largest = std::max(largest, OfferedMiB(card));
   std::ranges::sort(cards, std::greater(), [&](const cards::Card& card) {
     placement::Load held;
-    for (const plugin::Claim& claim : claims) held += claim.LoadOn(DeviceName(card));
+    for (const store::Claim& claim : claims) held += claim.LoadOn(DeviceName(card));
     const int64_t memory = OfferedMiB(card) - held.memory;
     const int64_t compute = largest * (card.offer.capacity.cores - held.cores) / 100;
     return std::tuple(std::min(memory, compute), memory, -card.offer.index);
@@ -141,7 +141,7 @@ std::vector<cards::Card> RoomiestFirst(std::vector<cards::Card> cards,
 
 }  // namespace
 
-Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<plugin::Record>& records,
+Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<store::Record>& records,
                         const plugin::Node& node) {
   const kubelet::Paths paths(node.options.kubelet_dir, node.options.kubelet_socket);
   const std::string rival = plugin::FindRival(paths.plugins, placement::Vendor().count_resource);
@@ -158,7 +158,7 @@ Reasons CardsToWithhold(const cards::Snapshot& cards, const std::vector<plugin::
 }
 
 Value DevicesOf(const cards::Snapshot& cards, const Reasons& withheld,
-                const std::vector<plugin::Claim>& claims) {
+                const std::vector<store::Claim>& claims) {
   std::vector<Value> devices;
   for (const cards::Card& card : RoomiestFirst(cards.cards, claims)) {
     if (withheld.contains(card.offer.uuid)) continue;

@@ -20,9 +20,9 @@ void RequireUid(const std::string& uid) {
   if (!IsValidTenantName(uid)) throw std::runtime_error(placement::Quoted(uid) + " is no UID");
 }
 
-std::string Describe(const plugin::Claim& claim) {
+std::string Describe(const store::Claim& claim) {
   std::string text;
-  for (const plugin::Share& share : claim.shares) {
+  for (const store::Share& share : claim.shares) {
     text += text.empty() ? "" : ", ";
     text += share.admin ? "admin access to "
                         : fmt::format("{} MiB and {}% of ", share.memory_mib, share.compute);
@@ -31,33 +31,33 @@ std::string Describe(const plugin::Claim& claim) {
   return text;
 }
 
-bool IsUnused(const plugin::Claim& claim, const std::vector<ClaimPod>& pods) {
+bool IsUnused(const store::Claim& claim, const std::vector<ClaimPod>& pods) {
   return std::ranges::none_of(
       pods, [&](const ClaimPod& pod) { return pod.Has(claim.name_space, claim.name); });
 }
 
 // The UIDs of the claims that none of `pods` has. Whose an unreadable one is, nobody can tell.
-std::set<std::string> UnusedClaims(const plugin::Store::Contents& contents,
+std::set<std::string> UnusedClaims(const store::Store::Contents& contents,
                                    const std::vector<ClaimPod>& pods) {
   std::set<std::string> unused;
   if (pods.empty()) unused = contents.unreadable_claims;
-  for (const plugin::Claim& claim : contents.claims) {
+  for (const store::Claim& claim : contents.claims) {
     if (IsUnused(claim, pods)) unused.insert(claim.uid);
   }
   return unused;
 }
 
 // A pod that was deleted by force runs on until the kubelet has stopped it.
-bool Lingers(const plugin::Claim& claim) {
+bool Lingers(const store::Claim& claim) {
   std::set<std::string> uids;
-  for (const plugin::Claim::Tenant& tenant : claim.tenants) uids.insert(tenant.record.uid);
+  for (const store::Claim::Tenant& tenant : claim.tenants) uids.insert(tenant.record.uid);
   return !plugin::PodsWithProcesses(uids).empty();
 }
 
 }  // namespace
 
-Preparer::Preparer(const plugin::Node& node, Options options, ClaimPods& pods, plugin::Store& store,
-                   const plugin::Library& library, std::stop_token stop)
+Preparer::Preparer(const plugin::Node& node, Options options, ClaimPods& pods, store::Store& store,
+                   const store::Library& library, std::stop_token stop)
     : node_(node),
       options_(std::move(options)),
       pods_(pods),
@@ -74,10 +74,10 @@ std::vector<kubelet::PreparedDevice> Preparer::Prepare(const kubelet::ClaimId& i
   if (kube::Field(object)["metadata"]["uid"].Text() != id.uid) {
     throw std::runtime_error("another claim has taken its name");
   }
-  plugin::Claim claim = {id.name_space, id.name, id.uid, SharesOf(object, node_.options.node_name)};
+  store::Claim claim = {id.name_space, id.name, id.uid, SharesOf(object, node_.options.node_name)};
 
-  const plugin::Store::Contents contents = store_.Read();
-  const auto kept = std::ranges::find(contents.claims, id.uid, &plugin::Claim::uid);
+  const store::Store::Contents contents = store_.Read();
+  const auto kept = std::ranges::find(contents.claims, id.uid, &store::Claim::uid);
   const bool is_new = kept == contents.claims.end() || kept->shares != claim.shares;
   if (is_new) {
     refused_[id.uid] = claim;
@@ -97,7 +97,7 @@ std::vector<kubelet::PreparedDevice> Preparer::Prepare(const kubelet::ClaimId& i
   return devices;
 }
 
-plugin::Claim Preparer::Admit(plugin::Claim claim, const kube::Value& object) {
+store::Claim Preparer::Admit(store::Claim claim, const kube::Value& object) {
   if (!options_.offers) {
     throw std::runtime_error("this node now offers its cards through the device plugin");
   }
@@ -105,12 +105,12 @@ plugin::Claim Preparer::Admit(plugin::Claim claim, const kube::Value& object) {
   if (!cards->ready()) throw std::runtime_error("the node is waiting for " + cards->waiting_for);
   const std::vector<ClaimPod> pods = pods_.List(call_);
   RemoveUnused(pods);
-  for (const plugin::Claim& earlier : store_.Read().claims) {
+  for (const store::Claim& earlier : store_.Read().claims) {
     if (earlier.full_name() == claim.full_name()) static_cast<void>(Remove(earlier.uid));
   }
   if (!Remove(claim.uid)) throw std::runtime_error("a process still uses its earlier allocation");
 
-  const plugin::Store::Contents contents = store_.Read();
+  const store::Store::Contents contents = store_.Read();
   CheckRoom(claim, contents.claims, *cards, CardsToWithhold(*cards, contents.records, node_));
   const auto requests_of = [&](const std::string& name) {
     return OurRequests(node_.client.Get(kube::api::Path(kClaims, claim.name_space) / name, call_));
@@ -134,25 +134,25 @@ void Preparer::Tidy() {
   const std::lock_guard lock(mutex_);
   const auto watched = pods_.Watched();
   if (!watched) return;
-  const plugin::Store::Contents contents = store_.Read();
-  for (const plugin::Claim& claim : contents.claims) {
-    const plugin::Claim relabelled = Relabelled(claim, *watched);
+  const store::Store::Contents contents = store_.Read();
+  for (const store::Claim& claim : contents.claims) {
+    const store::Claim relabelled = Relabelled(claim, *watched);
     if (relabelled != claim) store_.PutClaim(relabelled);
   }
   // The watch may not have told of a new pod yet.
   if (!UnusedClaims(contents, *watched).empty()) RemoveUnused(pods_.List(call_));
 }
 
-std::vector<plugin::Claim> Preparer::Allocated() {
+std::vector<store::Claim> Preparer::Allocated() {
   const std::lock_guard lock(mutex_);
-  std::vector<plugin::Claim> claims = store_.Read().claims;
+  std::vector<store::Claim> claims = store_.Read().claims;
   for (const auto& [uid, claim] : refused_) claims.push_back(claim);
   return claims;
 }
 
 void Preparer::RestoreSpecs() {
   const std::lock_guard lock(mutex_);
-  for (const plugin::Claim& claim : store_.Read().claims) {
+  for (const store::Claim& claim : store_.Read().claims) {
     try {
       specs_.Write(claim);
     } catch (const std::runtime_error& error) {
@@ -163,9 +163,9 @@ void Preparer::RestoreSpecs() {
 
 void Preparer::RemoveUnused(const std::vector<ClaimPod>& pods) {
   std::erase_if(refused_, [&](const auto& entry) { return IsUnused(entry.second, pods); });
-  const plugin::Store::Contents contents = store_.Read();
+  const store::Store::Contents contents = store_.Read();
   for (const std::string& uid : UnusedClaims(contents, pods)) {
-    const auto claim = std::ranges::find(contents.claims, uid, &plugin::Claim::uid);
+    const auto claim = std::ranges::find(contents.claims, uid, &store::Claim::uid);
     if (claim == contents.claims.end() || !Lingers(*claim)) static_cast<void>(Remove(uid));
   }
 }

@@ -4,7 +4,7 @@
 #include "agent/dra/claim_pods.h"
 #include "agent/dra/claim_specs.h"
 #include "agent/dra/options.h"
-#include "agent/plugin/store.h"
+#include "agent/store/store.h"
 
 namespace aliquot::agent::dra {
 
@@ -12,8 +12,8 @@ namespace aliquot::agent::dra {
 class Preparer {
  public:
   // Calls give up waiting once `stop` is requested.
-  Preparer(const plugin::Node& node, Options options, ClaimPods& pods, plugin::Store& store,
-           const plugin::Library& library, std::stop_token stop);
+  Preparer(const plugin::Node& node, Options options, ClaimPods& pods, store::Store& store,
+           const store::Library& library, std::stop_token stop);
 
   // A claim that is prepared already keeps its grants and ledgers, and gets the same answer.
   std::vector<kubelet::PreparedDevice> Prepare(const kubelet::ClaimId& id);
@@ -26,27 +26,27 @@ class Preparer {
   void Tidy();
 
   // Those that take room in the scheduler's eyes: the prepared ones, and those that were refused.
-  std::vector<plugin::Claim> Allocated();
+  std::vector<store::Claim> Allocated();
 
   // Puts back the specs that are missing.
   void RestoreSpecs();
 
  private:
   // These need the lock.
-  plugin::Claim Admit(plugin::Claim claim, const kube::Value& object);
+  store::Claim Admit(store::Claim claim, const kube::Value& object);
   void RemoveUnused(const std::vector<ClaimPod>& pods);
   bool Remove(const std::string& uid);
 
   const plugin::Node node_;
   const Options options_;
   ClaimPods& pods_;
-  plugin::Store& store_;
-  const plugin::Library& library_;
+  store::Store& store_;
+  const store::Library& library_;
   const ClaimSpecs specs_;
   const kube::api::Call call_;
 
   std::mutex mutex_;
-  std::map<std::string, plugin::Claim> refused_;  // By UID.
+  std::map<std::string, store::Claim> refused_;  // By UID.
 };
 
 }  // namespace aliquot::agent::dra

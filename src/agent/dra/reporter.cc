@@ -22,7 +22,7 @@ void Reporter::OfCards(const cards::Snapshot& cards, const Reasons& withheld) {
   withheld_ = withheld;
 }
 
-void Reporter::OfPods(const std::vector<ClaimPod>& pods, const std::vector<plugin::Claim>& claims) {
+void Reporter::OfPods(const std::vector<ClaimPod>& pods, const std::vector<store::Claim>& claims) {
   const std::set<std::string> told = std::exchange(misfits_, {});
   for (const ClaimPod& pod : pods) {
     for (const ClaimPod::Container& container : pod.containers) {

@@ -3,7 +3,7 @@
 
 #include "agent/dra/claim_pod.h"
 #include "agent/dra/offer.h"
-#include "agent/plugin/claim.h"
+#include "agent/store/claim.h"
 #include "kube/api/events.h"
 
 namespace aliquot::agent::dra {
@@ -14,7 +14,7 @@ class Reporter {
   Reporter(kube::api::Client& client, const std::string& node_name);
 
   void OfCards(const cards::Snapshot& cards, const Reasons& withheld);
-  void OfPods(const std::vector<ClaimPod>& pods, const std::vector<plugin::Claim>& claims);
+  void OfPods(const std::vector<ClaimPod>& pods, const std::vector<store::Claim>& claims);
 
   // Why the ResourceSlice is not as it should be, or nothing.
   void OfSlice(const std::string& problem);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "agent/plugin/store.h"
+#include "agent/store/store.h"
 #include "identity/identity.h"
 #include "tenant/environment.h"
 #include "tenant/folder.h"
@@ -35,7 +35,7 @@ void AddDeviceNodes(const std::vector<std::string>& nodes, const std::string& de
 }
 
 // HAMi's, for programs that read them. Under the grant they limit nothing, so that it can grow.
-void AddLimitVariables(const Record& record, Additions& additions) {
+void AddLimitVariables(const store::Record& record, Additions& additions) {
   std::map<std::string, std::string> copies;
   for (size_t index = 0; index < record.slices.size(); ++index) {
     copies["CUDA_DEVICE_MEMORY_LIMIT_" + std::to_string(index)] =
@@ -57,7 +57,7 @@ void AddLimitVariables(const Record& record, Additions& additions) {
 
 }  // namespace
 
-std::vector<std::string> CardNames(const Record& record, const cards::Snapshot& cards,
+std::vector<std::string> CardNames(const store::Record& record, const cards::Snapshot& cards,
                                    const Options& options) {
   // NVIDIA's runtime has no NVML on Tegra to look a UUID up.
   const bool by_index =
@@ -72,7 +72,7 @@ std::vector<std::string> CardNames(const Record& record, const cards::Snapshot& 
   return names;
 }
 
-void AddCards(const Record& record, const cards::Snapshot& cards, const Options& options,
+void AddCards(const store::Record& record, const cards::Snapshot& cards, const Options& options,
               Additions& additions) {
   const settings::Settings& settings = options.settings;
   if (!settings.list_in_variable && !settings.list_as_mounts) {
@@ -96,7 +96,7 @@ void AddCards(const Record& record, const cards::Snapshot& cards, const Options&
   if (options.gdrcopy) additions.variables["NVIDIA_GDRCOPY"] = "enabled";
 }
 
-void AddCdiDevices(const Record& record, const std::vector<std::string>& names,
+void AddCdiDevices(const store::Record& record, const std::vector<std::string>& names,
                    const Options& options, Additions& additions) {
   if (options.settings.list_as_cdi_devices) additions.cdi_devices = names;
   if (options.settings.list_in_cdi_annotation) {
@@ -105,9 +105,9 @@ void AddCdiDevices(const Record& record, const std::vector<std::string>& names,
   }
 }
 
-cdi::Offer CdiOfferOf(const cards::Snapshot& cards, const std::vector<Record>& records) {
+cdi::Offer CdiOfferOf(const cards::Snapshot& cards, const std::vector<store::Record>& records) {
   cdi::Offer offer = cdi::OfferOf(cards);
-  for (const Record& record : records) {
+  for (const store::Record& record : records) {
     for (size_t position = 0; position < record.devices.size(); ++position) {
       const cards::Card* card = cards.Find(record.slices[position].uuid);
       if (card != nullptr) cdi::AddMigDevice(*card, record.devices[position], offer);
@@ -116,18 +116,18 @@ cdi::Offer CdiOfferOf(const cards::Snapshot& cards, const std::vector<Record>& r
   return offer;
 }
 
-void AddLimits(const Record& record, const Library& library, const Options& options,
+void AddLimits(const store::Record& record, const store::Library& library, const Options& options,
                Additions& additions) {
   const tenant::Folder outside(Path(record.runtime_dir), record.tenant_name().view());
-  const tenant::Folder inside(Path(kRuntimeInside), record.tenant_name().view());
+  const tenant::Folder inside(Path(store::kRuntimeInside), record.tenant_name().view());
   const std::string home = outside.home_of_pod().c_str();
   const std::string home_inside = FolderOf(tenant::kFixedGrantPath);
   additions.mounts.insert(additions.mounts.end(),
-                          {{kLibraryInside, record.library},
+                          {{store::kLibraryInside, record.library},
                            {"/etc/ld.so.preload", library.preload_file()},
                            {home_inside, home},
                            {home_inside + "/ledger", home + "/ledger", false},
-                           {kRuntimeInside, record.runtime_dir},
+                           {store::kRuntimeInside, record.runtime_dir},
                            {inside.board().c_str(), outside.board().c_str(), false}});
   if (record.broker) {
     additions.mounts.push_back({FolderOf(identity::kBrokerSocket), options.broker_dir});

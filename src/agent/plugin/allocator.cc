@@ -26,7 +26,7 @@ Metrics::Value& AddResult(Metrics& metrics, const char* result) {
                             {{"result", result}});
 }
 
-std::string Describe(const Record& record) {
+std::string Describe(const store::Record& record) {
   std::string text;
   for (const cards::MigDevice& device : record.devices) {
     text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", device.uuid, device.profile);
@@ -54,8 +54,8 @@ AllocationCounts::AllocationCounts(Metrics& metrics)
       unidentified(AddResult(metrics, "unidentified")),
       failed(AddResult(metrics, "failed")) {}
 
-Allocator::Allocator(const Node& node, Store& store, const Library& library, Instances& instances,
-                     AllocationCounts counts, std::stop_token stop)
+Allocator::Allocator(const Node& node, store::Store& store, const store::Library& library,
+                     Instances& instances, AllocationCounts counts, std::stop_token stop)
     : node_(node),
       paths_(node.options.kubelet_dir, node.options.kubelet_socket),
       store_(store),
@@ -138,9 +138,9 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
                                     size_t count) {
   const Options& options = node_.options;
   const auto cards = node_.cards.snapshot();
-  const std::vector<Record> records = store_.Read().records;
+  const std::vector<store::Record> records = store_.Read().records;
   const std::vector<placement::Slice> slices = AssignedSlices(candidate, records, options.vendor);
-  Record record =
+  store::Record record =
       MakeRecord(candidate, slices, options, AreIsolated(slices, *cards) ? "" : library_.file());
   if (record.slices.size() != count) {
     throw Refusal(fmt::format("it asks for {} of {}, but is assigned {}", count,

@@ -5,9 +5,9 @@
 #include "agent/metrics.h"
 #include "agent/plugin/candidates.h"
 #include "agent/plugin/instances.h"
-#include "agent/plugin/library.h"
 #include "agent/plugin/node.h"
-#include "agent/plugin/store.h"
+#include "agent/store/library.h"
+#include "agent/store/store.h"
 
 namespace aliquot::agent::plugin {
 
@@ -24,8 +24,8 @@ struct AllocationCounts {
 class Allocator {
  public:
   // Calls give up waiting once `stop` is requested.
-  Allocator(const Node& node, Store& store, const Library& library, Instances& instances,
-            AllocationCounts counts, std::stop_token stop);
+  Allocator(const Node& node, store::Store& store, const store::Library& library,
+            Instances& instances, AllocationCounts counts, std::stop_token stop);
 
   // As kubelet::Handlers describes them.
   kubelet::DeviceIds Prefer(const kubelet::Choice& choice);
@@ -46,8 +46,8 @@ class Allocator {
 
   const Node node_;
   const kubelet::Paths paths_;
-  Store& store_;
-  const Library& library_;
+  store::Store& store_;
+  const store::Library& library_;
   Instances& instances_;
   const AllocationCounts counts_;
   const std::stop_token stop_;

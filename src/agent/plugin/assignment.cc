@@ -33,7 +33,7 @@ bool IsEnforced(const NodePod& pod, const NodePod::Asking& container, const Opti
 }
 
 // The annotation has the larger of both sizes, of which the container is never to have more.
-void ChooseSize(const kube::ResizeStatus& resize, const Record* record,
+void ChooseSize(const kube::ResizeStatus& resize, const store::Record* record,
                 std::vector<Slice>& slices) {
   const bool applied = record != nullptr && AmountsOf(record->slices) == resize.target;
   const kube::AmountsByCard& chosen = applied ? resize.target : resize.previous;
@@ -47,9 +47,9 @@ void ChooseSize(const kube::ResizeStatus& resize, const Record* record,
 
 }  // namespace
 
-const Record* FindRecord(const std::vector<Record>& records, const NodePod& pod,
-                         const std::string& container) {
-  const auto found = std::ranges::find_if(records, [&](const Record& record) {
+const store::Record* FindRecord(const std::vector<store::Record>& records, const NodePod& pod,
+                                const std::string& container) {
+  const auto found = std::ranges::find_if(records, [&](const store::Record& record) {
     return record.uid == pod.uid && record.container == container;
   });
   return found != records.end() ? &*found : nullptr;
@@ -70,7 +70,7 @@ placement::Booking BookingOf(const NodePod& pod, const placement::Vendor& vendor
   return booking;
 }
 
-placement::Booking GrantableOf(const NodePod& pod, const std::vector<Record>& records,
+placement::Booking GrantableOf(const NodePod& pod, const std::vector<store::Record>& records,
                                const placement::Vendor& vendor) {
   placement::Booking booking = BookingOf(pod, vendor);
   for (const NodePod::Asking& container : pod.asking) {
@@ -81,7 +81,8 @@ placement::Booking GrantableOf(const NodePod& pod, const std::vector<Record>& re
   return booking;
 }
 
-std::vector<Slice> AssignedSlices(const Candidate& candidate, const std::vector<Record>& records,
+std::vector<Slice> AssignedSlices(const Candidate& candidate,
+                                  const std::vector<store::Record>& records,
                                   const placement::Vendor& vendor) {
   std::vector<Slice> slices;
   try {
@@ -122,8 +123,8 @@ bool AreIsolated(const std::vector<Slice>& slices, const cards::Snapshot& cards)
   return first.first || first.second;
 }
 
-Record MakeRecord(const Candidate& candidate, std::vector<Slice> slices, const Options& options,
-                  const std::string& library) {
+store::Record MakeRecord(const Candidate& candidate, std::vector<Slice> slices,
+                         const Options& options, const std::string& library) {
   const NodePod& pod = *candidate.pod;
   const placement::Container& container = pod.containers[candidate.container->position];
   // The card's memory is counted by the pod, so one container that cannot be parked fixes all.

@@ -26,10 +26,10 @@ class InfoFamily {
 
 }  // namespace
 
-void AddInstanceSeries(metrics::Page& page, const std::vector<Record>& records,
+void AddInstanceSeries(metrics::Page& page, const std::vector<store::Record>& records,
                        const cards::Snapshot& cards, const std::string& node, bool legacy_names) {
   InfoFamily devices, instances, legacy_devices, legacy_instances;
-  for (const Record& record : records) {
+  for (const store::Record& record : records) {
     for (size_t position = 0; position < record.devices.size(); ++position) {
       const placement::Slice& slice = record.slices[position];
       const cards::MigDevice& device = record.devices[position];

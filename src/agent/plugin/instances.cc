@@ -28,9 +28,9 @@ std::string NameOfInstance(const std::string& uuid, const Instance& place) {
 
 // The UIDs of the pods whose records have it.
 std::set<std::string> HoldersOf(const std::string& uuid, const Instance& place,
-                                const std::vector<Record>& records) {
+                                const std::vector<store::Record>& records) {
   std::set<std::string> uids;
-  for (const Record& record : records) {
+  for (const store::Record& record : records) {
     for (const Slice& slice : record.slices) {
       if (slice.uuid == uuid && slice.instance == place) uids.insert(record.uid);
     }
@@ -85,7 +85,7 @@ bool MayBeGivenOut(const std::string& uuid, const GpuInstance& instance,
 
 }  // namespace
 
-void Instances::Provide(Record& record, const std::vector<NodePod>& pods) {
+void Instances::Provide(store::Record& record, const std::vector<NodePod>& pods) {
   std::unique_lock lock(mutex_, std::defer_lock);
   for (const Slice& slice : record.slices) {
     if (!slice.instance) continue;
@@ -102,7 +102,7 @@ void Instances::Provide(Record& record, const std::vector<NodePod>& pods) {
 void Instances::MakeRoom(const std::string& uuid, const Instance& place, const std::string& uid,
                          const std::vector<NodePod>& pods) {
   const MigControl card(node_.cards, uuid);
-  const std::vector<Record> records = store_.Read().records;
+  const std::vector<store::Record> records = store_.Read().records;
   const Nanos deadline = Now() + kVacatePatience;
   for (const GpuInstance& found : card.Instances()) {
     if ((found.place.span.segments() & place.span.segments()) == 0) continue;
@@ -121,18 +121,18 @@ void Instances::MakeRoom(const std::string& uuid, const Instance& place, const s
 }
 
 bool Instances::Release(const std::string& uid) {
-  const auto has_instances = [&](const Record& record) {
+  const auto has_instances = [&](const store::Record& record) {
     return record.uid == uid && !record.devices.empty();
   };
   if (std::ranges::none_of(store_.Read().records, has_instances)) return true;
   const std::lock_guard lock(mutex_);
   const auto snapshot = node_.cards.snapshot();
   if (!snapshot->ready()) return false;
-  const std::vector<Record> records = store_.Read().records;
+  const std::vector<store::Record> records = store_.Read().records;
   bool done = true;
   for (const cards::Card& each : snapshot->cards) {
     const std::string& uuid = each.offer.uuid;
-    const auto is_on_card = [&](const Record& record) {
+    const auto is_on_card = [&](const store::Record& record) {
       return record.uid == uid && std::ranges::count(record.slices, uuid, &Slice::uuid) != 0;
     };
     if (std::ranges::none_of(records, is_on_card)) continue;
@@ -193,7 +193,7 @@ void Instances::SwitchMode(const cards::Card& card, bool mig, const std::vector<
   const auto is_disturbed = [&](const Slice& slice) {
     return slice.uuid == uuid && !(mig && slice.instance);
   };
-  const auto is_recorded = [&](const Record& record) {
+  const auto is_recorded = [&](const store::Record& record) {
     return std::ranges::any_of(record.slices, is_disturbed);
   };
   const char* obstacle = nullptr;
@@ -219,7 +219,7 @@ placement::Segments Instances::ClearStrays(const std::string& uuid,
                                            const std::vector<NodePod>& pods) {
   const placement::Vendor& vendor = node_.options.vendor;
   const MigControl card(node_.cards, uuid);
-  const std::vector<Record> records = store_.Read().records;
+  const std::vector<store::Record> records = store_.Read().records;
   placement::Segments kept = 0;
   for (const GpuInstance& found : card.Instances()) {
     const auto is_it = [&](const Slice& slice) {
@@ -242,7 +242,7 @@ void Instances::RestoreLost(const std::string& uuid, const std::vector<NodePod>&
   const MigControl card(node_.cards, uuid);
   const std::vector<GpuInstance> existing = card.Instances();
   std::set<placement::Span> restored;
-  for (const Record& record : store_.Read().records) {
+  for (const store::Record& record : store_.Read().records) {
     if (std::ranges::count(pods, record.uid, &NodePod::uid) == 0) continue;
     for (size_t index = 0; index < record.devices.size(); ++index) {
       const Slice& slice = record.slices[index];

@@ -6,19 +6,19 @@
 
 #include "agent/cards/mig_control.h"
 #include "agent/plugin/node.h"
-#include "agent/plugin/store.h"
+#include "agent/store/store.h"
 
 namespace aliquot::agent::plugin {
 
 // Thread-safe.
 class Instances {
  public:
-  Instances(const Node& node, Store& store) : node_(node), store_(store) {}
+  Instances(const Node& node, store::Store& store) : node_(node), store_(store) {}
 
   // Makes the record's instances, in place of any that ended pods have left there, adds their
   // devices to it, and stores it. Does nothing for a record without any. `pods` are those that have
   // not ended. Throws std::runtime_error.
-  void Provide(Record& record, const std::vector<NodePod>& pods);
+  void Provide(store::Record& record, const std::vector<NodePod>& pods);
 
   // Destroys those of a pod that has ended. False if one has to wait.
   bool Release(const std::string& uid);
@@ -37,7 +37,7 @@ class Instances {
   void LogOnce(const std::string& line);
 
   const Node node_;
-  Store& store_;
+  store::Store& store_;
 
   std::mutex mutex_;
   std::set<std::string> said_;         // Since the last round of Tidy began.

@@ -37,7 +37,7 @@ kubelet::Additions MixedResources::Allocate(const std::string& resource,
                                             const kubelet::DeviceIds& ids) const {
   const auto all = node_.cards.snapshot();
   const cards::Snapshot view = ViewOfResource(*all, resource);
-  Record record;
+  store::Record record;
   record.uid = ids.empty() ? "" : ids.front();  // The pod is unknown. This names CDI's annotation.
   for (const std::string& id : ids) {
     const cards::Card* device = view.Find(id);

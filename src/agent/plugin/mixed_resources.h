@@ -11,7 +11,7 @@ namespace aliquot::agent::plugin {
 class MixedResources {
  public:
   // `wake` is the handlers' watch_changed.
-  MixedResources(const Node& node, Store& store, AllocationCounts counts,
+  MixedResources(const Node& node, store::Store& store, AllocationCounts counts,
                  std::function<void()> wake)
       : node_(node), store_(store), counts_(counts), wake_(std::move(wake)) {}
 
@@ -22,7 +22,7 @@ class MixedResources {
   kubelet::Additions Allocate(const std::string& resource, const kubelet::DeviceIds& ids) const;
 
   const Node node_;
-  Store& store_;
+  store::Store& store_;
   const AllocationCounts counts_;
   const std::function<void()> wake_;
   std::map<std::string, Registration> registrations_;  // One whose devices go lists none.

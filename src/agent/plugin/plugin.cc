@@ -35,7 +35,7 @@ kube::api::Event ClashEvent(const std::string& node, const std::string& message)
 
 // Cards are of no use while the runtime cannot be told how to show them to a container, or
 // while claims that no scheduler of ours counts hold some.
-cards::Snapshot UsableCards(const Node& node, Store& store) {
+cards::Snapshot UsableCards(const Node& node, store::Store& store) {
   cards::Snapshot cards = *node.cards.snapshot();
   if (node.cdi != nullptr && cards.ready() && cards.cards.size() + cards.mixed_devices.size() > 0) {
     cards.waiting_for = node.cdi->Maintain([&] { return CdiOfferOf(cards, store.Read().records); });
@@ -59,8 +59,8 @@ struct Plugin::Parts {
                {.component = "aliquot-agent", .host = node.options.node_name, .log = Log}) {}
 
   std::stop_source stop;
-  Store store;
-  Library library;
+  store::Store store;
+  store::Library library;
   Instances instances;
   Allocator allocator;
   cards::Publisher publisher;
@@ -149,9 +149,9 @@ void Plugin::AddSeries(metrics::Page& page, bool legacy_names) const {
                     node_.options.node_name, legacy_names);
 }
 
-Store& Plugin::store() { return parts_->store; }
+store::Store& Plugin::store() { return parts_->store; }
 
-const Library& Plugin::library() const { return parts_->library; }
+const store::Library& Plugin::library() const { return parts_->library; }
 
 std::string Plugin::Problem() const {
   const std::lock_guard lock(mutex_);

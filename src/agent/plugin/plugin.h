@@ -28,8 +28,8 @@ class Plugin final : public Component {
   std::string Problem() const;
 
   // For the DRA driver, once it has started.
-  Store& store();
-  const Library& library() const;
+  store::Store& store();
+  const store::Library& library() const;
 
  private:
   struct Parts;

@@ -20,7 +20,8 @@ constexpr auto kListPatience = std::chrono::seconds(5);
 
 // The container's slices at their new size. Throws Refusal unless the pod is charged for them.
 std::vector<placement::Slice> ResizedSlices(const NodePod& pod, const NodePod::Asking& container,
-                                            const Record& record, const placement::Vendor& vendor) {
+                                            const store::Record& record,
+                                            const placement::Vendor& vendor) {
   const kube::AmountsByCard charged =
       AmountsOf(BookingOf(pod, vendor).containers[container.position].slices);
   std::vector<placement::Slice> slices = record.slices;
@@ -41,7 +42,7 @@ std::vector<placement::Slice> ResizedSlices(const NodePod& pod, const NodePod::A
   return slices;
 }
 
-void CheckResizable(const Record& record, const cards::Snapshot& cards) {
+void CheckResizable(const store::Record& record, const cards::Snapshot& cards) {
   if (record.enforced()) return;
   throw Refusal(AreIsolated(record.slices, cards)
                     ? "a MIG instance cannot be resized"
@@ -59,7 +60,8 @@ std::string DescribeTarget(const kube::AmountsByCard& target) {
 
 }  // namespace
 
-Resizer::Resizer(const Node& node, Store& store, Allocator& allocator, cards::Publisher& publisher)
+Resizer::Resizer(const Node& node, store::Store& store, Allocator& allocator,
+                 cards::Publisher& publisher)
     : node_(node),
       store_(store),
       allocator_(allocator),
@@ -137,8 +139,8 @@ std::optional<kube::ResizeAnswer> Resizer::Answer(const NodePod& pod, const Sigh
     Log(name + " is resized to " + DescribeTarget(resize.target));
     return kube::ResizeAnswer{resize.id, true};
   } catch (const std::runtime_error& error) {
-    const std::vector<Record> records = store_.Read().records;
-    const Record* record = FindRecord(records, pod, resize.container);
+    const std::vector<store::Record> records = store_.Read().records;
+    const store::Record* record = FindRecord(records, pod, resize.container);
     if (record != nullptr && AmountsOf(record->slices) == resize.target &&
         resize.target != resize.previous) {
       // An earlier agent got that far, so the container may already use the new amounts.
@@ -156,8 +158,8 @@ bool Resizer::Apply(const NodePod& pod, const Sighting& sighting) {
   const auto container = std::ranges::find(pod.asking, name, &NodePod::Asking::name);
   if (container == pod.asking.end())
     throw Refusal("it has no container " + placement::Quoted(name) + " with cards");
-  const std::vector<Record> records = store_.Read().records;
-  const Record* record = FindRecord(records, pod, name);
+  const std::vector<store::Record> records = store_.Read().records;
+  const store::Record* record = FindRecord(records, pod, name);
   if (record == nullptr) {
     if (!sighting.checkpoint.contains({pod.uid, name})) return false;  // It is yet to be admitted.
     throw Refusal("the agent has no record of it, as when another device plugin has started it");

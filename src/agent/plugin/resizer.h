@@ -15,7 +15,7 @@ namespace aliquot::agent::plugin {
 // Works on a thread of its own, for as long as it lives.
 class Resizer {
  public:
-  Resizer(const Node& node, Store& store, Allocator& allocator, cards::Publisher& publisher);
+  Resizer(const Node& node, store::Store& store, Allocator& allocator, cards::Publisher& publisher);
 
  private:
   void Loop(const std::stop_token& stop);
@@ -35,7 +35,7 @@ class Resizer {
   void Report(const std::string& problem);
 
   const Node node_;
-  Store& store_;
+  store::Store& store_;
   Allocator& allocator_;
   cards::Publisher& publisher_;
   kube::ResizeAnswers answers_;

@@ -31,7 +31,7 @@ Booking HeldBy(const NodePod& pod, const Room& room) {
   bool admitted = false;
   for (const NodePod::Asking& container : pod.asking) {
     admitted |= room.sighting.checkpoint.contains({pod.uid, container.name});
-    if (const Record* record = FindRecord(room.records, pod, container.name)) {
+    if (const store::Record* record = FindRecord(room.records, pod, container.name)) {
       booking.containers[container.position].slices = record->slices;
       booking.swappable = record->swappable;
       admitted = true;

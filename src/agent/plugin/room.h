@@ -12,7 +12,7 @@ using PinnedMiB = std::map<std::string, int64_t>;
 // made from must outlive it.
 struct Room {
   const Sighting& sighting;
-  const std::vector<Record>& records;
+  const std::vector<store::Record>& records;
   const cards::Snapshot& cards;
   const placement::Vendor& vendor;
   PinnedMiB pinned;

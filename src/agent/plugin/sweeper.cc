@@ -11,7 +11,8 @@ constexpr Nanos kResweepPeriod = 2 * kSecond;
 
 }  // namespace
 
-Sweeper::Sweeper(NodePods& pods, Store& store, const Library& library, Instances& instances)
+Sweeper::Sweeper(NodePods& pods, store::Store& store, const store::Library& library,
+                 Instances& instances)
     : pods_(pods),
       store_(store),
       library_(library),
@@ -56,7 +57,7 @@ bool Sweeper::RemoveEndedPods(const std::stop_token& stop) {
 }
 
 void Sweeper::TidyLibraries() {
-  const Store::Contents contents = store_.Read();
+  const store::Store::Contents contents = store_.Read();
   library_.Restore(contents.Libraries());
   if (contents.complete) library_.RemoveAllBut(contents.Libraries());
 }

@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "agent/plugin/instances.h"
-#include "agent/plugin/library.h"
 #include "agent/plugin/node_pods.h"
-#include "agent/plugin/store.h"
+#include "agent/store/library.h"
+#include "agent/store/store.h"
 
 namespace aliquot::agent::plugin {
 
@@ -14,7 +14,7 @@ namespace aliquot::agent::plugin {
 // server has just said that the pod is over, and no process of it is left.
 class Sweeper {
  public:
-  Sweeper(NodePods& pods, Store& store, const Library& library, Instances& instances);
+  Sweeper(NodePods& pods, store::Store& store, const store::Library& library, Instances& instances);
 
  private:
   void Loop(const std::stop_token& stop);
@@ -24,8 +24,8 @@ class Sweeper {
   void TidyLibraries();
 
   NodePods& pods_;
-  Store& store_;
-  const Library& library_;
+  store::Store& store_;
+  const store::Library& library_;
   Instances& instances_;
   std::jthread thread_;
 };

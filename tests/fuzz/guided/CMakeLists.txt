@@ -35,7 +35,7 @@ unit(fuzzer src/identity broker_protocol host_procfs)
 unit(fuzzer src/parking standing)
 unit(plain src/placement *)
 unit(fuzzer src/tenant *)
-unit(plain src/agent plugin/claim plugin/files plugin/record settings/files)
+unit(plain src/agent store/claim store/files store/record settings/files)
 unit(plain src/cli error quantities control/holdings control/printable plan/manifests plan/planner
      plan/source)
 unit(plain src/kube *)

@@ -1,12 +1,12 @@
-#include "agent/plugin/record.h"
+#include "agent/store/record.h"
 
-#include "agent/plugin/files.h"
+#include "agent/store/files.h"
 #include "core/size.h"
 #include "kube/field.h"
 #include "kube/json.h"
 #include "tenant/pod_tag.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 namespace {
 
 using kube::Field;
@@ -137,4 +137,4 @@ Grant GrantOf(const Record& record) {
   return grant;
 }
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

@@ -3,7 +3,7 @@
 
 #include "tenant/folder.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 
 // Changes only the cards' amounts, since others write the rest. Members throw std::runtime_error.
 class LiveGrant {
@@ -29,4 +29,4 @@ class LiveGrant {
   GrantPaths paths_;
 };
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

@@ -1,4 +1,4 @@
-#include "agent/plugin/files.h"
+#include "agent/store/files.h"
 
 #include <filesystem>
 
@@ -6,7 +6,7 @@
 #include "kube/files.h"
 #include "tenant/files.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 namespace {
 
 constexpr std::string_view kDraftPrefix = ".draft-";
@@ -61,4 +61,4 @@ std::vector<std::string> NamesIn(const std::string& folder) {
   return names;
 }
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

@@ -6,7 +6,7 @@
 #include "kube/field.h"
 #include "placement/booking.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 
 struct Record {
   std::string name_space;
@@ -49,4 +49,4 @@ Record DecodeRecord(std::string_view text);
 // Throws std::runtime_error if no grant can express it.
 Grant GrantOf(const Record& record);
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

@@ -7,10 +7,10 @@
 #include <mutex>
 #include <set>
 
-#include "agent/plugin/claim.h"
+#include "agent/store/claim.h"
 #include "tenant/files.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 
 // Where a container sees the runtime directory. Not in /dev/shm, which programs like to empty.
 inline constexpr const char* kRuntimeInside = "/run/aliquot/tenants";
@@ -80,4 +80,4 @@ class Store {
   std::set<std::string> reported_;
 };
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

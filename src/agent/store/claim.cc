@@ -1,10 +1,10 @@
-#include "agent/plugin/claim.h"
+#include "agent/store/claim.h"
 
 #include <fmt/core.h>
 
 #include "kube/json.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 namespace {
 
 constexpr int kClaimVersion = 1;
@@ -89,4 +89,4 @@ Claim DecodeClaim(std::string_view text) {
   return claim;
 }
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

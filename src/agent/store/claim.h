@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "agent/plugin/record.h"
+#include "agent/store/record.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 
 // What the scheduler allocated to one request on one card.
 struct Share {
@@ -54,4 +54,4 @@ std::string EncodeClaim(const Claim& claim);
 // Throws kube::BadInput, also for another version.
 Claim DecodeClaim(std::string_view text);
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

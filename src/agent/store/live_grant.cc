@@ -1,12 +1,12 @@
-#include "agent/plugin/live_grant.h"
+#include "agent/store/live_grant.h"
 
 #include <fmt/core.h>
 
-#include "agent/plugin/files.h"
+#include "agent/store/files.h"
 #include "core/size.h"
 #include "tenant/ledger.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 
 bool LiveGrant::TryToControl() {
   const Path path = tenant::Join(folder_.home_of_pod(), "control");
@@ -61,4 +61,4 @@ void LiveGrant::Write(const Grant& grant) {
   grant_ = grant;
 }
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

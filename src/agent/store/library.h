@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 
 inline constexpr const char* kLibraryInside = "/opt/aliquot/lib/libaliquot.so";
 
@@ -38,4 +38,4 @@ class Library {
   mutable std::mutex mutex_;
 };
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

@@ -1,4 +1,4 @@
-#include "agent/plugin/library.h"
+#include "agent/store/library.h"
 
 #include <elf.h>
 #include <openssl/sha.h>
@@ -10,9 +10,9 @@
 #include <stdexcept>
 
 #include "agent/log.h"
-#include "agent/plugin/files.h"
+#include "agent/store/files.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 namespace {
 
 constexpr const char* kPrefix = "libaliquot-";
@@ -98,4 +98,4 @@ void Library::RemoveAllBut(const std::set<std::string>& used) const {
   }
 }
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

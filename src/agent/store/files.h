@@ -8,7 +8,7 @@
 
 #include "core/status.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 
 void Check(const Status& status);
 
@@ -22,4 +22,4 @@ void PrepareFolder(const std::string& path);
 
 std::vector<std::string> NamesIn(const std::string& folder);
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store

@@ -1,14 +1,14 @@
-#include "agent/plugin/store.h"
+#include "agent/store/store.h"
 
 #include <filesystem>
 
 #include "agent/log.h"
-#include "agent/plugin/files.h"
-#include "agent/plugin/live_grant.h"
+#include "agent/store/files.h"
+#include "agent/store/live_grant.h"
 #include "core/crash_point.h"
 #include "tenant/pod_tag.h"
 
-namespace aliquot::agent::plugin {
+namespace aliquot::agent::store {
 namespace {
 
 using tenant::Folder;
@@ -305,4 +305,4 @@ std::string Store::FileOfClaim(const std::string& uid) const {
   return claims_dir_ + "/" + uid + kEnding;
 }
 
-}  // namespace aliquot::agent::plugin
+}  // namespace aliquot::agent::store
