@@ -150,12 +150,18 @@ def test_a_context_makes_room_too_and_no_more_than_it_needs(machine, options):
     assert parked(machine) == {"a"}
 
 
-def test_managed_memory_and_a_finished_init_container_park_nobody(machine):
+def test_a_finished_init_containers_grant_is_not_kept_free(machine):
     buffers = [swappable(machine, name, 256 * MiB, memory="1GiB") for name in "ab"]
     main = Container(machine, "space/pod/main", {0: (2 * GiB, 10)})
     Container(machine, "space/pod/init", {0: (2 * GiB, 10)}, uid=main.uid, init=True)
-    stranger = machine.puppet(machine.tenant(compute=100)).open()
-    stranger("cuMemAllocManaged ?", 2 * GiB, 1)
+    assert buffers[1].puppet.can_alloc(128 * MiB) and not parked(machine)
+
+
+@pytest.mark.sim_only
+def test_managed_memory_that_is_not_on_the_card_parks_nobody(machine):
+    buffers = [swappable(machine, name, 256 * MiB) for name in "ab"]
+    machine.puppet(machine.tenant(compute=100)).open()("cuMemAllocManaged ?", 4 * GiB, 1)
+    assert machine.free() > GiB
     assert buffers[1].puppet.can_alloc(128 * MiB) and not parked(machine)
 
 
@@ -258,12 +264,12 @@ def test_a_tenant_that_cannot_be_checkpointed_is_skipped_and_shown(machine, kind
 
 @needs_namespaces
 def test_a_tenant_is_not_parked_into_host_memory_that_it_does_not_have(machine):
+    other = swappable(machine, "b", MiB)
     (machine.folder / "meminfo").write_text("MemAvailable: 1048576 kB\n")
     setup = 'mount --bind meminfo /proc/meminfo; exec "$@"'
     run = machine.aliquot_run("--name", "a", "--swappable", "--min-residency", 0, "--gpu", 0)
     puppet = machine.puppet(under=["unshare", "--mount", "sh", "-ec", setup, "sh", *run])
     buffer = Buffer(puppet.open(), BIG)
-    other = swappable(machine, "b", MiB)
     assert not other.puppet.can_alloc(BIG)
     assert "this machine has 1 GiB available" in parking(machine, "a")["obstacle"]
     buffer.check()
