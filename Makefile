@@ -30,9 +30,10 @@ test-programs:
 	@cmake --preset default --log-level=NOTICE >/dev/null
 	@cmake --build --preset tests
 
+# The tests mostly wait, so two files run at a time.
 test: test-programs
 	ctest --preset default
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest -n 2 --dist loadfile
 
 test-gpu: test-programs
 	$(GPU_PYTHON) -m pytest --gpu

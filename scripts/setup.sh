@@ -75,7 +75,7 @@ for_test() {
   debian bash-completion zsh fish groff-base
   debian libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev python3-pytest \
     qemu-user musl-tools util-linux tmux podman runc python3-yaml python3-grpcio python3-protobuf \
-    openssl iproute2 nftables chromium fonts-inter
+    python3-pytest-xdist openssl iproute2 nftables chromium fonts-inter
   [[ $(uname -m) == aarch64 ]] || debian g++-aarch64-linux-gnu
   conda_forge nvidia "the checks against NVIDIA's headers will be skipped" \
     --no-deps cuda-cudart-dev_linux-64=13.2 cuda-nvml-dev=13.2
