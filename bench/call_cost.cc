@@ -6,7 +6,7 @@
 
 #include "core/clock.h"
 #include "core/size.h"
-#include "session.h"
+#include "setup.h"
 
 namespace aliquot::bench {
 namespace {
@@ -64,28 +64,28 @@ class Bench {
     fflush(stdout);
   }
 
-  const Session session;
+  const Setup setup;
   const Driver hooked = Resolve(FindAsAProgram);
   const Driver bare = Resolve(DlsymOfLibc());
 };
 
 void TimeWork(const Bench& bench) {
-  const Session& session = bench.session;
+  const Setup& setup = bench.setup;
   const auto capture = [&](const CudaApi& api, CUgraph& graph) {
-    Must(api.cuStreamBeginCapture_v2(session.stream, CU_STREAM_CAPTURE_MODE_RELAXED), "capture");
-    for (int count = 0; count < 10; ++count) Must(session.Launch(api, 1), "cuLaunchKernel");
-    return api.cuStreamEndCapture(session.stream, &graph);
+    Must(api.cuStreamBeginCapture_v2(setup.stream, CU_STREAM_CAPTURE_MODE_RELAXED), "capture");
+    for (int count = 0; count < 10; ++count) Must(setup.Launch(api, 1), "cuLaunchKernel");
+    return api.cuStreamEndCapture(setup.stream, &graph);
   };
   CUgraph graph = nullptr;
   CUgraphExec executable = nullptr;
-  Must(capture(session.cuda, graph), "cuStreamEndCapture");
-  Must(session.cuda.cuGraphInstantiateWithFlags(&executable, graph, 0), "cuGraphInstantiate");
+  Must(capture(setup.cuda, graph), "cuStreamEndCapture");
+  Must(setup.cuda.cuGraphInstantiateWithFlags(&executable, graph, 0), "cuGraphInstantiate");
 
-  bench.Time("launch a kernel", [&](const Driver& d) { return session.Launch(d.cuda, 1); });
+  bench.Time("launch a kernel", [&](const Driver& d) { return setup.Launch(d.cuda, 1); });
   bench.Time("launch a graph",
-             [&](const Driver& d) { return d.cuda.cuGraphLaunch(executable, session.stream); });
+             [&](const Driver& d) { return d.cuda.cuGraphLaunch(executable, setup.stream); });
   bench.Time("synchronise an idle stream",
-             [&](const Driver& d) { return d.cuda.cuStreamSynchronize(session.stream); });
+             [&](const Driver& d) { return d.cuda.cuStreamSynchronize(setup.stream); });
   bench.Time("create and destroy a stream", [&](const Driver& d) {
     CUstream stream = nullptr;
     Must(d.cuda.cuStreamCreate(&stream, 1), "cuStreamCreate");
@@ -107,7 +107,7 @@ void TimeMemory(const Bench& bench) {
       return d.cuda.cuMemFree_v2(address);
     };
   };
-  CUstream stream = bench.session.stream;
+  CUstream stream = bench.setup.stream;
   const auto from_pool = [stream](size_t bytes) {
     return [=](const Driver& d) {
       CUdeviceptr address = 0;
@@ -157,7 +157,7 @@ void TimeQueries(const Bench& bench) {
              [&](const Driver& d) { return d.cuda.cuDeviceTotalMem_v2(&total, 0); });
   bench.Time("look up a kernel", [&](const Driver& d) {
     CUfunction function = nullptr;
-    return d.cuda.cuModuleGetFunction(&function, bench.session.module, "work");
+    return d.cuda.cuModuleGetFunction(&function, bench.setup.module, "work");
   });
   bench.Time("look up an entry point", [&](const Driver& d) {
     void* function = nullptr;

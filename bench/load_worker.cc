@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "core/clock.h"
-#include "session.h"
+#include "setup.h"
 
 namespace aliquot::bench {
 namespace {
@@ -64,7 +64,7 @@ void AnswerCost() {
   fflush(stdout);
 }
 
-void Serve(const Session& session) {
+void Serve(const Setup& setup) {
   uint32_t rounds = 0;
   unsigned per_step = 0;
   useconds_t pause = 0;
@@ -79,9 +79,9 @@ void Serve(const Session& session) {
       if (pause != 0) usleep(pause);
       const Nanos began = Now();
       for (unsigned count = 0; count < per_step; ++count) {
-        Must(session.Launch(session.cuda, rounds), "cuLaunchKernel");
+        Must(setup.Launch(setup.cuda, rounds), "cuLaunchKernel");
       }
-      Must(session.cuda.cuStreamSynchronize(session.stream), "cuStreamSynchronize");
+      Must(setup.cuda.cuStreamSynchronize(setup.stream), "cuStreamSynchronize");
       moment = Now();
       lengths.push_back(moment - began);
       kernels += per_step;
@@ -95,5 +95,5 @@ void Serve(const Session& session) {
 
 int main(int count, char** /*words*/) {
   using namespace aliquot::bench;
-  Serve(Session(count > 1 ? kBlockingSync : 0));
+  Serve(Setup(count > 1 ? kBlockingSync : 0));
 }

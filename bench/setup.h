@@ -29,8 +29,8 @@ inline void* OpenDriver(const char* name) {
 inline void* FindAsAProgram(void* library, const char* name) { return dlsym(library, name); }
 
 // A context on the first card, with a stream and the puppet's kernels.
-struct Session {
-  explicit Session(unsigned context_flags = 0) {
+struct Setup {
+  explicit Setup(unsigned context_flags = 0) {
     cuda.Resolve(OpenDriver(driver::kCudaLibrary), FindAsAProgram);
     Must(cuda.cuInit(0), "cuInit");
     Must(cuda.cuCtxCreate_v2(&context, context_flags, 0), "cuCtxCreate");
