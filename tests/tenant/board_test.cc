@@ -58,10 +58,16 @@ TEST_F(BoardTest, Version1HasEveryFieldAtItsPlace) {
                          .refusals = 128,
                          .held = {136, 144, 152, 160, 168},
                          .inner_name = {'i', 'n'},
-                         .priority = 240};
+                         .priority = 240,
+                         .arrived_at = 248,
+                         .last_call = 256,
+                         .wanted_since = 264,
+                         .wanted_until = 272,
+                         .wanted = 280,
+                         .taking = 288};
   ASSERT_TRUE(Succeeds(own_.Publish(board_.path(), record)));
   const std::string bytes = ReadText(OnlyFile());
-  EXPECT_GE(bytes.size(), 248U);
+  EXPECT_GE(bytes.size(), 296U);
   EXPECT_EQ(bytes.substr(0, 4), "ALQB");
   EXPECT_EQ(NumberAt<uint32_t>(bytes, 4), 1U);
   EXPECT_EQ(bytes.substr(8, 16), std::string(16, '\x5A'));
@@ -70,6 +76,7 @@ TEST_F(BoardTest, Version1HasEveryFieldAtItsPlace) {
   for (size_t at = 56; at < 176; at += 8) EXPECT_EQ(NumberAt<uint64_t>(bytes, at), at);
   EXPECT_STREQ(bytes.c_str() + 176, "in");
   EXPECT_EQ(NumberAt<int32_t>(bytes, 240), 240);
+  for (size_t at = 248; at < 296; at += 8) EXPECT_EQ(NumberAt<uint64_t>(bytes, at), at);
   EXPECT_EQ(RecordPrefix(Card(0)).view(), "88201fb960ff6465-");
 }
 
@@ -111,13 +118,20 @@ TEST_F(BoardTest, AWriterKilledAtAnyStepLeavesNoRecord) {
 TEST_F(BoardTest, ARecordThatIsCutOrOfAnotherVersionIsPassedOver) {
   ASSERT_TRUE(Succeeds(own_.Publish(board_.path(), RecordFor(Card(1)))));
   const std::string good = ReadText(OnlyFile());
-  for (const std::string& bytes : {std::string(), good.substr(0, good.size() - 1),
+  for (const std::string& bytes : {std::string(), good.substr(0, kShortestRecord - 1),
                                    "X" + good.substr(1), "ALQB\2" + good.substr(5)}) {
     WriteText(OnlyFile(), bytes);
     EXPECT_EQ(Read().size(), 0U);
   }
   WriteText(OnlyFile(), good + "fields of a later release");
   EXPECT_EQ(Read().size(), 1U);
+}
+
+TEST_F(BoardTest, ARecordWithoutTheFieldsForParkingReadsThemAsZeros) {
+  ASSERT_TRUE(Succeeds(own_.Publish(board_.path(), {.card = Card(1), .priority = 7, .taking = 9})));
+  WriteText(OnlyFile(), ReadText(OnlyFile()).substr(0, 248));
+  EXPECT_EQ(Read().at(0).priority, 7);
+  EXPECT_EQ(Read().at(0).taking, 0U);
 }
 
 TEST_F(BoardTest, ScribblesAreBelievedOnlyWithinBounds) {
