@@ -22,7 +22,9 @@ def is_parked(tenant):
     return "x-parked yes" in tenant.shell("cat /etc/aliquot/grant")
 
 
-def test_pods_that_overbook_a_card_take_turns_and_leave_others_their_grants(cluster, release, space):
+def test_pods_that_overbook_a_card_take_turns_and_leave_others_their_grants(
+    cluster, release, space
+):
     first = start(space, "first", 12288, SWAPPABLE).wait_running()
     beside = {"nvidia.com/use-gpuuuid": first.cards()[0]}
     second, third = (start(space, name, 12288, SWAPPABLE | beside) for name in ("second", "third"))

@@ -4,7 +4,16 @@ import re
 from collections import defaultdict
 
 import pytest
-from loader.platforms import LIBRARY, LIMITED, NO_ERROR, OWN_ERROR, everywhere, hooked_names, on, unhooked_names
+from loader.platforms import (
+    LIBRARY,
+    LIMITED,
+    NO_ERROR,
+    OWN_ERROR,
+    everywhere,
+    hooked_names,
+    on,
+    unhooked_names,
+)
 
 BY_NAME = ["linked", "handle", "default", "next", "self"]
 VERSIONS = [11030, 11040, 11080, 12000, 12020, 12050, 12080, 13000]
@@ -37,7 +46,10 @@ def check_answers(host, queries, **options):
         elif query[0] == "linked" and query[1] in unhooked_names() and bare[query].file != "-":
             right = (place.file, place.symbol) == (LIBRARY, query[1])
         elif query[0] == "next" and query[1] in unhooked_names() and bare[query].file == "-":
-            right = (place.file, place.status) == ("-", OWN_ERROR)  # Old releases of glibc set none.
+            right = (place.file, place.status) == (
+                "-",
+                OWN_ERROR,
+            )  # Old releases of glibc set none.
         else:
             right = place == bare[query]
         if not right:
