@@ -7,10 +7,11 @@
 #include "hook_macros.h"
 
 #define EACH_HOOK(X) ALIQUOT_CUDA_HOOKS(X) ALIQUOT_NVML_HOOKS(X)
-#define EACH_UNHOOKED(X)                                                                     \
-  X(cuCtxSetCurrent)                                                                         \
-  X(cuStreamQuery) X(cuDriverGetVersion) X(nvmlDeviceGetName) X(cuTensorMapEncodeIm2colWide) \
-      X(cuTexRefSetMipmapLevelClamp)
+// clang-format off
+#define EACH_UNHOOKED(X) \
+  X(cuCtxSetCurrent) X(cuStreamQuery) X(cuDriverGetVersion) X(nvmlDeviceGetName) \
+  X(cuTensorMapEncodeIm2colWide) X(cuTexRefSetMipmapLevelClamp)
+// clang-format on
 
 // Weak, since a real driver may be older than the table.
 #define DECLARE(name) __attribute__((weak)) int name(void);
