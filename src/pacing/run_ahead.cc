@@ -1,6 +1,7 @@
 #include "pacing/run_ahead.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace aliquot::pacing {
 namespace {
@@ -16,6 +17,8 @@ constexpr Nanos kStall = 8 * kMillisecond;
 
 // Fewer than the driver queues, or recording our own event could be the call that blocks.
 constexpr int kMostLaunches = 768;
+
+constexpr Nanos kLongBurst = 6 * kMillisecond;
 
 constexpr double kMemory = 30 * kMillisecond;
 
@@ -66,5 +69,19 @@ Batching Batcher::Plan(Nanos run_ahead) const {
   }
   return batching;
 }
+
+void Bursts::Arrived(size_t unfinished) {
+  // One may be the batch that the launch before this has just ended.
+  if (unfinished > (std::exchange(held_, false) ? 0U : 1U)) return;
+  if (batches_ > 1) last_ = current_;
+  current_ = batches_ = 0;
+}
+
+void Bursts::BatchEnded(Nanos duration) {
+  current_ = std::min(current_ + duration, kLongBurst);
+  batches_ = std::min(batches_ + 1, kMostBatches);
+}
+
+bool Bursts::are_long() const { return std::max(current_, last_) >= kLongBurst; }
 
 }  // namespace aliquot::pacing

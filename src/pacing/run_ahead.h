@@ -52,4 +52,24 @@ class Batcher {
   int finished_ = 0;
 };
 
+// Whether the program queues long stretches of work before it waits for any. Only then can it save
+// up for a run unnoticed: a server with short requests would see most pass at once, and some stall.
+class Bursts {
+ public:
+  // A launch comes to the gate, and finds so many batches unfinished.
+  void Arrived(size_t unfinished);
+
+  // That launch was held, so the queue has drained through no wish of the program's.
+  void Held() { held_ = true; }
+
+  void BatchEnded(Nanos duration);
+  bool are_long() const;
+
+ private:
+  Nanos current_ = 0;
+  Nanos last_ = 0;
+  int batches_ = 0;
+  bool held_ = false;
+};
+
 }  // namespace aliquot::pacing

@@ -26,7 +26,7 @@ class Accounts {
   void Look(Nanos now, bool busy);
   int others_busy() const { return neighbourhood_.others_busy(); }
 
-  // `ran_ahead`: when the hold began, work was queued behind that which was running.
+  // `ran_ahead`: the program queues long stretches of work, and had when the hold began.
   Ruling Decide(Nanos now, bool held, bool ran_ahead);
 
   void Charge(const pacing::Reading& reading, bool borrowed, Nanos now);

@@ -31,6 +31,7 @@ class Backlog {
   void Retire(Nanos now, bool held);
 
   bool empty() const { return batches_.empty(); }
+  size_t size() const { return batches_.size(); }
 
   // The expected time of the batches that wait behind another on the stream of the oldest.
   Nanos Queued() const {

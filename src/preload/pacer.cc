@@ -54,7 +54,9 @@ bool Pacer::Admit(const Watch& watch, CUstream stream) {
     const bool is_held = meter_.held();
     Nap(now, nap);
     const Nanos before = std::exchange(now, Now());
-    if (is_held) accounts_.CountWaiting((now - before) / waiters_);
+    if (!is_held) continue;
+    accounts_.CountWaiting((now - before) / waiters_);
+    bursts_.Held();
   }
   if (--waiters_ == 0) OwnRecord::Store(seat_.record()->waiting_until, Nanos{0});
   return true;
@@ -86,7 +88,8 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
   accounts_.Look(now, busy_ != nullptr);
   if (!parked_ && !meter_.held()) Charge(meter_.Accrue(now), now);
   backlog_.Retire(now, meter_.held());
-  const Ruling ruling = accounts_.Decide(now, meter_.held(), meter_.ran_ahead());
+  if (std::exchange(wait.is_new, false)) bursts_.Arrived(backlog_.size());
+  const Ruling ruling = Decide(now);
   backlog_.Plan(ruling.run_ahead);
 
   Nanos nap = HoldOrRelease(ruling, now, now - wait.began);
@@ -179,6 +182,7 @@ void Pacer::Report(Watch& watch, CUstream stream) {
 
   open_.store(false, std::memory_order_relaxed);
   batch_ended_ = now;
+  bursts_.BatchEnded(backlog_.batching().duration);
   backlog_.EndBatch(watch, stream, std::exchange(unmarked_, 0) + std::exchange(batch_size_, 0));
 }
 

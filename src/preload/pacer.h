@@ -59,9 +59,13 @@ class Pacer {
     const Watch& watch;
     Nanos began = 0;
     Nanos deadline = kNever;
+    bool is_new = true;
   };
 
   bool Admit(const Watch& watch, CUstream stream);
+  Ruling Decide(Nanos now) {
+    return accounts_.Decide(now, meter_.held(), meter_.ran_ahead() && bursts_.are_long());
+  }
   void Nap(Nanos now, Nanos length);
   Nanos Consider(Wait& wait, Nanos now);
   Nanos HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited);
@@ -96,6 +100,7 @@ class Pacer {
   InFlight in_flight_;
   Backlog backlog_;
   pacing::Meter meter_;
+  pacing::Bursts bursts_;
   Ruling ruling_;       // Under which the last launch went.
   int batch_size_ = 0;  // What left_in_batch_ was last set to.
   int unmarked_ = 0;    // Launches between the end of the last batch and then.

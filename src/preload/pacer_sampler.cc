@@ -107,7 +107,7 @@ void Pacer::Sample() {
   accounts_.Look(now, busy);
   Charge(meter_.Sample(now, busy, accounts_.others_busy()), now);
 
-  const Ruling ruling = accounts_.Decide(now, meter_.held(), meter_.ran_ahead());
+  const Ruling ruling = Decide(now);
   if (ruling.verdict != ruling_.verdict || ruling.run_ahead < ruling_.run_ahead / 2) open_ = false;
   if (ruling.verdict == pacing::Verdict::kWait && !meter_.held()) {
     Charge(meter_.Hold(now, busy, accounts_.others_busy(), backlog_.Queued()), now);

@@ -67,5 +67,24 @@ TEST(Batcher, FollowsAChangeToLongKernels) {
   EXPECT_EQ(batcher.Plan(8 * kMillisecond).launches, 1);
 }
 
+TEST(Bursts, AreLongOnlyIfTheProgramKeepsTheQueueFilledWhateverHoldsIt) {
+  const auto are_long = [](int batches_of_a_request) {
+    Bursts bursts;
+    for (int request = 0; request < 5; ++request) {
+      size_t unfinished = 0;
+      for (int batch = 0; batch < batches_of_a_request; ++batch) {
+        bursts.Arrived(unfinished);
+        if (batch % 3 == 2) bursts.Held();
+        bursts.BatchEnded(kMillisecond);
+        unfinished = batch % 3 == 2 ? 1 : std::min<size_t>(unfinished + 1, 2);
+      }
+    }
+    return bursts.are_long();
+  };
+  EXPECT_FALSE(are_long(3));
+  EXPECT_FALSE(are_long(5));
+  EXPECT_TRUE(are_long(10));
+}
+
 }  // namespace
 }  // namespace aliquot::pacing
