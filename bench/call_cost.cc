@@ -37,14 +37,14 @@ driver::SymbolResolver DlsymOfLibc() {
   for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
     if (found == nullptr) found = dlvsym(OpenDriver("libdl.so.2"), "dlsym", version);
   }
-  Must(found == nullptr ? 1 : 0, "dlvsym");
+  Must(found == nullptr ? 1U : 0U, "dlvsym");
   return reinterpret_cast<driver::SymbolResolver>(found);
 }
 
 class Bench {
  public:
   // `call` returns 0 if all of its calls succeeded.
-  void Time(const char* name, const std::function<int(const Driver&)>& call) const {
+  void Time(const char* name, const std::function<unsigned(const Driver&)>& call) const {
     const auto turn = [&](const Driver& through, Nanos count) {
       Must(bare.cuda.cuCtxSynchronize(), "cuCtxSynchronize");
       const Nanos start = Now();

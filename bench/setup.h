@@ -13,15 +13,15 @@ namespace aliquot::bench {
 
 using namespace cuda;
 
-inline void Must(int status, const char* what) {
+inline void Must(unsigned status, const char* what) {
   if (status == 0) return;
-  fprintf(stderr, "%s failed with %d\n", what, status);
+  fprintf(stderr, "%s failed with %u\n", what, status);
   exit(1);
 }
 
 inline void* OpenDriver(const char* name) {
   void* library = dlopen(name, RTLD_NOW);
-  Must(library == nullptr ? 1 : 0, name);
+  Must(library == nullptr ? 1U : 0U, name);
   return library;
 }
 

@@ -80,7 +80,8 @@ class Run {
   }
 
   // Returns an errno, or 0.
-  int Start(std::vector<std::string> words, std::vector<std::string> variables, bool interactive) {
+  int Start(const std::vector<std::string>& words, const std::vector<std::string>& variables,
+            bool interactive) {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, output_, STDOUT_FILENO);

@@ -143,8 +143,9 @@ std::vector<std::string> NearMisses(const placement::Pod& pod, const placement::
     for (const auto& [name, amount] : container.limits) {
       const std::string meant = placement::ResourceMeantBy(name, vendor);
       if (meant.empty()) continue;
-      warnings.push_back(name + " in container " + container.name +
-                         ": is not a resource that Aliquot places; did you mean " + meant + "?");
+      warnings.emplace_back(name)
+          .append(" in container " + container.name)
+          .append(": is not a resource that Aliquot places; did you mean " + meant + "?");
       return warnings;
     }
   }
