@@ -1,6 +1,7 @@
 #include "agent/metrics_file.h"
 
 #include "agent/log.h"
+#include "tenant/draft.h"
 
 namespace aliquot::agent {
 

@@ -15,11 +15,4 @@ std::vector<std::string> Split(std::string_view text, std::string_view separator
   return pieces;
 }
 
-bool IsStillAt(const Path& path, const tenant::Fd& file) {
-  struct stat opened {};
-  struct stat now {};
-  return fstat(file.get(), &opened) == 0 && lstat(path.c_str(), &now) == 0 &&
-         tenant::FileId::Of(now) == tenant::FileId::Of(opened);
-}
-
 }  // namespace aliquot::cli

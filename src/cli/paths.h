@@ -2,9 +2,8 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "tenant/files.h"
 
 namespace aliquot::cli {
 
@@ -13,8 +12,5 @@ std::string FileNameOf(const std::string& path);
 
 // The pieces between any of the `separators`, empty ones included. None for empty text.
 std::vector<std::string> Split(std::string_view text, std::string_view separators);
-
-// Whether `path` still names the file that was opened: a lock on a removed file guards nothing.
-bool IsStillAt(const Path& path, const tenant::Fd& file);
 
 }  // namespace aliquot::cli

@@ -69,8 +69,7 @@ void Simulation::Leave() {
 // Another user of the file may be creating or removing it at this moment.
 void Simulation::JoinState() {
   for (const Nanos deadline = Now() + kPatience; Now() < deadline; usleep(1000)) {
-    Fd file = tenant::CreateFile(state_, 0666);
-    if (!file.valid()) file = tenant::OpenRegular(state_, O_RDWR);
+    const Fd file = tenant::CreateOrOpen(state_, 0666);
     if (!file.valid() || !SetLock(file, 0, LockMode::kShared) || !IsStillAt(state_, file)) continue;
     use_ = std::make_unique<tenant::Mapping>(file, 1, PROT_READ);
     if (use_->valid()) return;

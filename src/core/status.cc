@@ -23,6 +23,7 @@ Status Status::SystemError(const char* format, ...) {
   status.message_.AppendList(format, arguments);
   va_end(arguments);
   status.message_.AppendFormat(": %s", strerror(error_number));
+  errno = error_number;
   return status;
 }
 

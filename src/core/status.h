@@ -11,7 +11,7 @@ class [[nodiscard]] Status {
 
   [[gnu::format(printf, 1, 2)]] static Status Error(const char* format, ...);
 
-  // Error, followed by ": " and the description of errno.
+  // Error, followed by ": " and the description of errno, which stays as it is.
   [[gnu::format(printf, 1, 2)]] static Status SystemError(const char* format, ...);
 
   bool ok() const { return message_.empty(); }

@@ -1,6 +1,7 @@
 #include "parking/standing.h"
 
 #include "core/size.h"
+#include "tenant/draft.h"
 
 namespace aliquot::parking {
 namespace {
@@ -47,23 +48,25 @@ std::optional<Standing> ReadLastStanding(const tenant::Folder& folder) {
   return Parse(tenant::OpenRegular(StandingOf(folder, Speaker::kWarden), O_RDONLY));
 }
 
+void RemoveStanding(const tenant::Folder& folder, Speaker speaker) {
+  unlink(StandingOf(folder, speaker).c_str());
+}
+
 OwnStanding::~OwnStanding() {
   if (!to_remove_.empty()) unlink(to_remove_.c_str());
 }
 
 // A fresh file, because anyone may hold a lock on the old one.
 Status OwnStanding::Publish(const tenant::Folder& folder, const Standing& first, Speaker speaker) {
-  const Path path = StandingOf(folder, speaker);
-  const Path draft = Path(path).Append(".draft");
-  unlink(draft.c_str());
-  file_ = tenant::CreateFile(draft, 0600);
-  if (file_.valid() && SetLock(file_, 0, tenant::LockMode::kExclusive) &&
-      pwrite(file_.get(), &first, sizeof first, 0) == sizeof first &&
-      fchmod(file_.get(), 0644) == 0 && rename(draft.c_str(), path.c_str()) == 0) {
-    if (speaker == Speaker::kResume) to_remove_ = path;
-    return {};
+  tenant::Draft draft(StandingOf(folder, speaker));
+  ALIQUOT_RETURN_IF_ERROR(draft.Write({reinterpret_cast<const char*>(&first), sizeof first}));
+  if (!SetLock(draft.descriptor(), 0, tenant::LockMode::kExclusive)) {
+    return Status::SystemError("cannot lock %s", draft.file().c_str());
   }
-  return Status::SystemError("cannot write %s", path.c_str());
+  ALIQUOT_RETURN_IF_ERROR(draft.Commit(0644));
+  file_ = draft.TakeDescriptor();
+  if (speaker == Speaker::kResume) to_remove_ = draft.file();
+  return {};
 }
 
 void OwnStanding::Update(const Standing& standing) const {

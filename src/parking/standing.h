@@ -55,6 +55,8 @@ std::optional<Standing> ReadStanding(const tenant::Folder& folder,
 // The same, also if it is what a dead warden left.
 std::optional<Standing> ReadLastStanding(const tenant::Folder& folder);
 
+void RemoveStanding(const tenant::Folder& folder, Speaker speaker);
+
 // The warden's end. It counts for as long as this object and its process live.
 class OwnStanding {
  public:

@@ -2,10 +2,22 @@
 
 #include <cerrno>
 
-#include "tenant/files.h"
+#include "core/crash_point.h"
+#include "tenant/liveness.h"
 
 namespace aliquot::tenant {
 namespace {
+
+constexpr std::string_view kDraftMark = ".aliquot-draft-";
+
+// Past every byte that is locked in a committed file, which may still carry this lock.
+constexpr off_t kWriterByte = off_t{1} << 30U;
+
+// A folder of the user's choice can be of any size.
+constexpr size_t kMostEntriesSwept = 16384;
+
+// An attempt fails only if a sweep comes between two system calls.
+constexpr int kAttempts = 16;
 
 bool WriteAll(const Fd& file, std::string_view contents) {
   while (!contents.empty()) {
@@ -28,20 +40,69 @@ Draft::~Draft() {
   if (!draft_.empty()) unlink(draft_.c_str());
 }
 
-Status Draft::Write(std::string_view contents, mode_t mode) {
-  const Path path = Path(file_).Append(".").Append(RandomName().view());
-  const Fd draft = CreateFile(path, mode);
-  if (draft.valid()) draft_ = path;
-  if (draft.valid() && WriteAll(draft, contents) && KeepOwner(draft, file_)) return {};
-  return Status::SystemError("cannot write %s", file_.c_str());
+Status Draft::Write(std::string_view contents) {
+  RemoveAbandonedDrafts(Parent(file_));
+  return Create() && WriteAll(descriptor_, contents) ? Status() : Failure();
 }
 
-Status Draft::Commit() {
-  if (rename(draft_.c_str(), file_.c_str()) != 0) {
-    return Status::SystemError("cannot write %s", file_.c_str());
-  }
+Status Draft::Commit(mode_t mode) {
+  // A file system without modes refuses this, and then has no use for it.
+  fchmod(descriptor_.get(), mode);
+  if (!KeepOwner(descriptor_, file_) || rename(draft_.c_str(), file_.c_str()) != 0)
+    return Failure();
   draft_ = {};
   return {};
+}
+
+Status Draft::CommitDurably(mode_t mode) {
+  fchmod(descriptor_.get(), mode);
+  if (fsync(descriptor_.get()) != 0) return Failure();
+  CrashPoint("file-drafted");
+  const Fd entries(open(Parent(file_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  ALIQUOT_RETURN_IF_ERROR(Commit(mode));
+  return fsync(entries.get()) == 0 ? Status() : Failure();
+}
+
+Status Draft::CommitIfAbsent(mode_t mode) {
+  fchmod(descriptor_.get(), mode);
+  return link(draft_.c_str(), file_.c_str()) == 0 || errno == EEXIST ? Status() : Failure();
+}
+
+// A sweep that takes the draft before it is locked either has the lock or has removed it. Where
+// files cannot be locked, no sweep removes any.
+bool Draft::Create() {
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const Path path = Join(Parent(file_), kDraftMark).Append(RandomName().view());
+    descriptor_ = CreateFile(path, 0600);
+    if (!descriptor_.valid()) return false;
+    const bool locked = SetLock(descriptor_, kWriterByte, LockMode::kExclusive);
+    if (locked ? IsStillAt(path, descriptor_) : !IsLockConflict(errno)) {
+      draft_ = path;
+      return true;
+    }
+  }
+  errno = EBUSY;
+  return false;
+}
+
+Status Draft::Failure() const { return Status::SystemError("cannot write %s", file_.c_str()); }
+
+Status ReplaceFile(const Path& path, std::string_view contents, mode_t mode) {
+  Draft draft(path);
+  ALIQUOT_RETURN_IF_ERROR(draft.Write(contents));
+  return draft.Commit(mode);
+}
+
+void RemoveAbandonedDrafts(const Path& folder) {
+  size_t entries = 0;
+  ForEachEntry(folder, [&](std::string_view name) {
+    if (name.starts_with(kDraftMark)) {
+      const Path path = Join(folder, name);
+      const Fd draft = OpenRegular(path, O_RDONLY);
+      if (draft.valid() && SetLock(draft, kWriterByte, LockMode::kShared)) unlink(path.c_str());
+    }
+    return ++entries < kMostEntriesSwept;
+  });
 }
 
 }  // namespace aliquot::tenant

@@ -2,8 +2,6 @@
 
 #include <cerrno>
 
-#include "tenant/draft.h"
-
 namespace aliquot::tenant {
 namespace {
 
@@ -37,6 +35,19 @@ Fd::~Fd() {
 
 Path Join(const Path& folder, std::string_view name) {
   return Path(folder).Append("/").Append(name);
+}
+
+Path Parent(const Path& path) {
+  const size_t slash = path.view().rfind('/');
+  if (slash == std::string_view::npos) return Path(".");
+  return Path({path.c_str(), std::max<size_t>(slash, 1)});
+}
+
+bool IsStillAt(const Path& path, const Fd& file) {
+  struct stat opened {};
+  struct stat now {};
+  return fstat(file.get(), &opened) == 0 && lstat(path.c_str(), &now) == 0 &&
+         FileId::Of(now) == FileId::Of(opened);
 }
 
 Fd OpenRegular(const Path& path, int flags, struct stat* status) {
@@ -80,17 +91,16 @@ Fd CreateFile(const Path& path, mode_t mode) {
   return file;
 }
 
+Fd CreateOrOpen(const Path& path, mode_t mode, int flags) {
+  Fd file = CreateFile(path, mode);
+  return file.valid() || errno != EEXIST ? std::move(file) : OpenRegular(path, flags);
+}
+
 Status CreateFolder(const Path& path, mode_t mode) {
   if (mkdir(path.c_str(), mode) != 0 || chmod(path.c_str(), mode) != 0) {
     return Status::SystemError("cannot create %s", path.c_str());
   }
   return {};
-}
-
-Status ReplaceFile(const Path& path, std::string_view contents, mode_t mode) {
-  Draft draft(path);
-  ALIQUOT_RETURN_IF_ERROR(draft.Write(contents, mode));
-  return draft.Commit();
 }
 
 void RemoveTree(const Path& path) { RemoveAt(AT_FDCWD, path.c_str(), kMaxTreeDepth); }

@@ -43,6 +43,10 @@ struct FileId {
 };
 
 Path Join(const Path& folder, std::string_view name);
+Path Parent(const Path& path);
+
+// Whether `path` still names the file that was opened: a lock on a removed file guards nothing.
+bool IsStillAt(const Path& path, const Fd& file);
 
 // Opens a regular file. Never follows a final symlink and never blocks, as a FIFO would make it.
 // Invalid, with errno set, for anything else.
@@ -54,11 +58,11 @@ Status ReadFile(const Path& path, std::span<char> buffer, std::string_view& cont
 // Creates a file with exactly this mode, whatever the umask. Invalid if the path exists.
 Fd CreateFile(const Path& path, mode_t mode);
 
+// CreateFile, or OpenRegular with `flags` if the path exists.
+Fd CreateOrOpen(const Path& path, mode_t mode, int flags = O_RDWR);
+
 // Creates a folder with exactly this mode, whatever the umask.
 Status CreateFolder(const Path& path, mode_t mode);
-
-// Readers see the old contents or the new, never a part. The file keeps its owner.
-Status ReplaceFile(const Path& path, std::string_view contents, mode_t mode);
 
 // Removes what it may of a folder and its contents, without following symlinks.
 void RemoveTree(const Path& path);

@@ -16,11 +16,7 @@ namespace {
 constexpr std::string_view kHiddenPrefix = ".folder-";
 constexpr Nanos kAbandonedAge = 60 * kSecond;
 
-Path Parent(const Path& path) {
-  const size_t slash = path.view().rfind('/');
-  if (slash == std::string_view::npos) return Path(".");
-  return Path({path.c_str(), std::max<size_t>(slash, 1)});
-}
+constexpr mode_t kGrantMode = 0644;
 
 Path HiddenSibling(const Path& folder) {
   return Join(Parent(folder), kHiddenPrefix).Append(RandomName().view());
@@ -39,13 +35,13 @@ Status DraftGrant(Draft& draft, const Grant& grant, const GrantPaths* paths) {
         "cannot write %s: a name or path in it is too long, or has a line break or \" #\"",
         draft.file().c_str());
   }
-  return draft.Write(text.view(), 0644);
+  return draft.Write(text.view());
 }
 
 Status WriteGrant(const Path& file, const Grant& grant, const GrantPaths* paths) {
   Draft draft(file);
   ALIQUOT_RETURN_IF_ERROR(DraftGrant(draft, grant, paths));
-  return draft.Commit();
+  return draft.Commit(kGrantMode);
 }
 
 Status ReadGrantAsWritten(const Path& file, Grant& grant, GrantPaths* paths) {
@@ -87,11 +83,6 @@ Status FillForPod(const Folder& folder, const Grant& grant, const GrantPaths& pa
   ALIQUOT_RETURN_IF_ERROR(CreateFolder(folder.board(), 01777));
   ALIQUOT_RETURN_IF_ERROR(WriteGrant(folder.public_grant(), grant, nullptr));
   return CreatePrivatePart(folder.home_of_pod(), 0700, grant, paths);
-}
-
-bool IsStillAt(const Path& path, const struct stat& opened) {
-  struct stat now {};
-  return lstat(path.c_str(), &now) == 0 && FileId::Of(now) == FileId::Of(opened);
 }
 
 }  // namespace
@@ -175,11 +166,10 @@ bool Folder::RemoveForPod() const {
 
 Status Folder::Enter(Mapping& membership) const {
   const ForkBarrier barrier;
-  struct stat opened {};
-  const Fd lock = OpenRegular(LockFile(path_), O_RDONLY, &opened);
+  const Fd lock = OpenRegular(LockFile(path_), O_RDONLY);
   if (lock.valid()) {
     const bool locked = SetLock(lock, 0, LockMode::kShared);
-    if (locked ? !IsStillAt(LockFile(path_), opened) : IsLockConflict(errno)) {
+    if (locked ? !IsStillAt(LockFile(path_), lock) : IsLockConflict(errno)) {
       errno = ENOENT;
     } else if (locked) {
       membership = Mapping(lock, 1, PROT_READ);
@@ -199,12 +189,11 @@ bool Folder::RemoveIfStale() const { return !BelongsToPod() && RemoveIfNoProcess
 
 bool Folder::RemoveIfNoProcesses() const {
   const ForkBarrier barrier;
-  struct stat opened {};
-  const Fd lock = OpenRegular(LockFile(path_), O_RDWR, &opened);
+  const Fd lock = OpenRegular(LockFile(path_), O_RDWR);
   if (!lock.valid()) return access(path_.c_str(), F_OK) != 0;
   // The runtime directory is the user's choice, and may hold folders that are none of ours.
   if (access(board().c_str(), F_OK) != 0) return false;
-  if (!SetLock(lock, 0, LockMode::kExclusive) || !IsStillAt(LockFile(path_), opened)) return false;
+  if (!SetLock(lock, 0, LockMode::kExclusive) || !IsStillAt(LockFile(path_), lock)) return false;
   const Path hidden = HiddenSibling(path_);
   if (rename(path_.c_str(), hidden.c_str()) != 0) return false;
   RemoveTree(hidden);
@@ -237,12 +226,15 @@ Status Folder::ChangeGrant(const Grant& grant) const {
   Draft shown(public_grant());
   ALIQUOT_RETURN_IF_ERROR(DraftGrant(obeyed, grant, &as_written));
   ALIQUOT_RETURN_IF_ERROR(DraftGrant(shown, grant, nullptr));
-  ALIQUOT_RETURN_IF_ERROR(obeyed.Commit());
+  CrashPoint("grant-drafted");
+  ALIQUOT_RETURN_IF_ERROR(obeyed.Commit(kGrantMode));
   ledger.AnnounceGrantChange();
-  return shown.Commit();
+  CrashPoint("grant-obeyed");
+  return shown.Commit(kGrantMode);
 }
 
 void RemoveStaleTenants(const Path& runtime) {
+  RemoveAbandonedDrafts(runtime);
   size_t entries = 0;
   ForEachEntry(runtime, [&](std::string_view name) {
     const Folder folder(runtime, name);

@@ -8,6 +8,7 @@
 #include "core/crash_point.h"
 #include "core/futex.h"
 #include "core/size.h"
+#include "tenant/draft.h"
 
 namespace aliquot::tenant {
 namespace {
@@ -86,15 +87,12 @@ bool PeekPart(const Fd& file, size_t offset, Part& part) {
 Status Ledger::Create(const Path& path) {
   if (access(path.c_str(), F_OK) == 0) return {};
   // The file gets its name only when it has its mode, so that no other user is ever shut out.
-  const Path draft = Path(path).Append(".").Append(RandomName().view());
-  const Fd file = CreateFile(draft, 0666);
-  Status status;
-  if (!file.valid() || (link(draft.c_str(), path.c_str()) != 0 && errno != EEXIST)) {
-    status = Status::SystemError("cannot create the ledger %s", path.c_str());
+  Draft draft(path);
+  if (!draft.Write("").ok() || !draft.CommitIfAbsent(0666).ok()) {
+    return Status::SystemError("cannot create the ledger %s", path.c_str());
   }
-  if (file.valid()) unlink(draft.c_str());
   CrashPoint("ledger-created");
-  return status;
+  return {};
 }
 
 bool Ledger::IsForeignFile(const Path& path) {

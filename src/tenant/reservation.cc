@@ -4,6 +4,7 @@
 
 #include "core/size.h"
 #include "tenant/board.h"
+#include "tenant/draft.h"
 #include "tenant/folder.h"
 
 // A reservation is an empty file in the runtime directory, named ".reserve1-CARD-BYTES-RANDOM" and
@@ -23,14 +24,13 @@ Reservation::~Reservation() {
 
 Status Reservation::Place(const Path& runtime, const Uuid& card, uint64_t bytes) {
   path_ = Join(runtime, Prefix(card).view()).AppendFormat("%lu-%s", bytes, RandomName().c_str());
-  const Path draft = Join(runtime, ".draft-").Append(RandomName().view());
   const ForkBarrier barrier;
-  const Fd file = CreateFile(draft, 0644);
-  if (file.valid() && SetLock(file, 0, LockMode::kExclusive)) lock_ = Mapping(file, 1, PROT_READ);
-  if (lock_.valid() && rename(draft.c_str(), path_.c_str()) == 0) return {};
-  const Status failure = Status::SystemError("cannot reserve room in %s", runtime.c_str());
-  unlink(draft.c_str());
-  return failure;
+  Draft draft(path_);
+  if (draft.Write("").ok() && SetLock(draft.descriptor(), 0, LockMode::kExclusive)) {
+    lock_ = Mapping(draft.descriptor(), 1, PROT_READ);
+  }
+  if (lock_.valid() && draft.Commit(0644).ok()) return {};
+  return Status::SystemError("cannot reserve room in %s", runtime.c_str());
 }
 
 uint64_t ReservationWatch::ReservedBytes(const Path& runtime, const Uuid& card) {

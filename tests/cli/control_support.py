@@ -99,3 +99,10 @@ class Buffer:
         self.puppet(self.puppet.launch("nothing"))
         for address in self._ends():
             assert self.puppet("cuMemcpyDtoH_v2 ?bytes=16", address, 16) == self.mark
+
+
+def leftovers(machine, name):
+    """The files of a running tenant that only a command under way has a use for."""
+    lasting = {"lock", "grant", "board", "private", "warden", "bell", "ledger", "control"}
+    files = [*(machine.runtime / name).iterdir(), *private(machine, name, "").iterdir()]
+    return [str(path.relative_to(machine.runtime)) for path in files if path.name not in lasting]

@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from cli.control_support import Buffer, succeed
+from cli.control_support import Buffer, leftovers, succeed
 from harness import MiB, wait_until
 from parking.support import (
     BIG,
@@ -22,6 +22,7 @@ from parking.support import (
 )
 
 LEAVING = ["gate-closed", "swap-marked", "process-locked", "swap-noted", "process-checkpointed"]
+CHANGING = ["grant-drafted", "grant-obeyed", "grant-changed"]
 RETURNING = ["room-reserved", "process-restored", "process-unlocked", "tenant-back"]
 
 
@@ -71,6 +72,25 @@ def test_a_warden_killed_while_waking(machine, pair, point, then):
     check_all(machine, *pair)
     if then == "warden":
         check_all(machine, other)
+
+
+@pytest.mark.parametrize("point", CHANGING)
+def test_a_warden_killed_while_it_changes_the_grant(machine, pair, point):
+    assert start_warden(machine, "a", point).wait() == -signal.SIGKILL
+    start_warden(machine, "a")
+    wait_until(lambda: not leftovers(machine, "a"), "the next warden to tidy up")
+    check_all(machine, *pair)
+
+
+@pytest.mark.parametrize("point", CHANGING)
+def test_a_resume_killed_while_it_changes_the_grant(machine, pair, point):
+    succeed(machine, "pause", "a", "--swap")
+    killed = machine.start([machine.build.aliquot, "resume", "a"], {"ALIQUOT_CRASH_AT": point})
+    assert killed.wait() == -signal.SIGKILL
+    assert leftovers(machine, "a")
+    succeed(machine, "resume", "a")
+    assert not leftovers(machine, "a")
+    check_all(machine, *pair)
 
 
 def test_a_tenant_without_a_warden_is_shown_and_a_run_that_joins_gives_it_one(machine, pair):

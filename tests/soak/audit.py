@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cli.control_support import private, succeed, tenants
+from cli.control_support import leftovers, private, succeed, tenants
 from harness import CONTEXT_MARGIN, TIMEOUT, wait_until
 from harness.files import ledger_total
 from parking.support import wardens
@@ -85,14 +85,11 @@ class Audit:
 
     def _stray_files(self):
         runtime = self._machine.runtime
-        known = {"lock", "grant", "board", "private", "warden", "bell", "ledger", "control"}
         names = {tenant.name for tenant in self._population.residents}
         strays = [name for name in os.listdir(runtime) if name not in names]
         for name in names:
-            folder, home = runtime / name, private(self._machine, name, "")
-            files = [*folder.iterdir(), *home.iterdir()]
-            strays += [str(path.relative_to(runtime)) for path in files if path.name not in known]
+            strays += leftovers(self._machine, name)
             # A dead process's record stays until the next one joins.
-            if len(records := os.listdir(folder / "board")) > 2:
+            if len(records := os.listdir(runtime / name / "board")) > 2:
                 strays.append(f"{len(records)} records of {name}")
         return [f"left in the runtime directory: {stray}" for stray in strays]

@@ -4,7 +4,7 @@
 
 #include "agent/cards/diagnosis.h"
 #include "agent/log.h"
-#include "tenant/files.h"
+#include "tenant/draft.h"
 
 namespace aliquot::agent::cards {
 namespace {

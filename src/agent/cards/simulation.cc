@@ -8,7 +8,7 @@
 #include "program/environment.h"
 #include "sim/settings.h"
 #include "sim/state.h"
-#include "tenant/files.h"
+#include "tenant/draft.h"
 #include "tenant/folder.h"
 
 namespace aliquot::agent::cards {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "agent/log.h"
-#include "tenant/files.h"
+#include "tenant/draft.h"
 
 namespace aliquot::agent::cdi {
 namespace {

@@ -14,10 +14,10 @@ void Check(const Status& status);
 
 std::string ReadWhole(const std::string& path);
 
-// After a crash the path has its old contents or the new, and perhaps a draft lies beside it.
+// After a crash the path has its old contents or the new.
 void WriteDurably(const std::string& path, std::string_view contents, mode_t mode);
 
-// Creates the folder and its parents if they are missing, and removes WriteDurably's drafts in it.
+// Creates the folder and its parents if they are missing, and removes abandoned drafts in it.
 void PrepareFolder(const std::string& path);
 
 std::vector<std::string> NamesIn(const std::string& folder);

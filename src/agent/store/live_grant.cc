@@ -10,8 +10,7 @@ namespace aliquot::agent::store {
 
 bool LiveGrant::TryToControl() {
   const Path path = tenant::Join(folder_.home_of_pod(), "control");
-  lock_ = tenant::CreateFile(path, 0600);
-  if (!lock_.valid() && errno == EEXIST) lock_ = tenant::OpenRegular(path, O_RDWR);
+  lock_ = tenant::CreateOrOpen(path, 0600);
   if (!lock_.valid() || !tenant::SetLock(lock_, 0, tenant::LockMode::kExclusive)) {
     if (lock_.valid() && tenant::IsLockConflict(errno)) return false;
     Check(Status::SystemError("cannot lock %s", path.c_str()));

@@ -6,6 +6,7 @@
 #include "agent/store/files.h"
 #include "agent/store/live_grant.h"
 #include "core/crash_point.h"
+#include "tenant/draft.h"
 #include "tenant/pod_tag.h"
 
 namespace aliquot::agent::store {

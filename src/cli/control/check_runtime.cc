@@ -7,6 +7,7 @@
 #include "cli/quantities.h"
 #include "cli/tenants.h"
 #include "core/size.h"
+#include "tenant/draft.h"
 
 namespace aliquot::cli::control {
 namespace {
@@ -63,10 +64,10 @@ bool CheckSpace(const Path& runtime, Findings& findings) {
 }
 
 // The steps of tenant/liveness.h. Returns the one that fails, or null.
-const char* TryLiveness(const Path& path) {
-  Fd own = tenant::CreateFile(path, 0600);
-  const Fd other = tenant::OpenRegular(path, O_RDONLY);
-  unlink(path.c_str());
+const char* TryLiveness(const Path& runtime) {
+  tenant::Draft scratch(tenant::Join(runtime, "doctor"));
+  const Fd other = scratch.Write("").ok() ? tenant::OpenRegular(scratch.path(), O_RDONLY) : Fd();
+  Fd own = scratch.TakeDescriptor();
   if (!own.valid() || !other.valid()) return "no file can be created in it";
   if (!SetLock(own, 0, LockMode::kExclusive)) return "its files cannot be locked";
   tenant::Mapping mapping(own, 1, PROT_READ | PROT_WRITE);
@@ -78,8 +79,7 @@ const char* TryLiveness(const Path& path) {
 }
 
 bool CheckLocks(const Path& runtime, Findings& findings) {
-  const char* problem =
-      TryLiveness(tenant::Join(runtime, ".doctor-").Append(tenant::RandomName().view()));
+  const char* problem = TryLiveness(runtime);
   if (problem == nullptr) {
     findings.Pass("runtime-locks", "file locks tell who is alive");
   } else {

@@ -6,19 +6,22 @@
 #include "cli/control/names.h"
 #include "cli/control/wording.h"
 #include "cli/error.h"
-#include "cli/paths.h"
 #include "cli/tenants.h"
+#include "core/crash_point.h"
 #include "core/size.h"
+#include "parking/standing.h"
 #include "program/printable.h"
+#include "tenant/draft.h"
 
 namespace aliquot::cli::control {
 namespace {
 
+constexpr std::string_view kNoteName = "swap";
 constexpr size_t kLargestNote = 4 * kMiB;
 constexpr useconds_t kLockPollMicroseconds = 10'000;
 
 Path Beside(const Path& file, std::string_view name) {
-  return tenant::Join(Path(FolderOf(file.c_str())), name);
+  return tenant::Join(tenant::Parent(file), name);
 }
 
 void RequireControllable(const SeenTenant& seen) {
@@ -61,24 +64,24 @@ Controller::Controller(const Path& runtime, const std::string& name)
   label_ = Printable(chain.front()->Label());
   Check(folder_.Enter(membership_));
 
-  Path private_grant;
   {
     const AsOwner as_owner(folder_.path());
-    Check(folder_.FindPrivateGrant(private_grant));
-    Lock(folder_, private_grant);
+    Check(folder_.FindPrivateGrant(private_grant_));
+    Lock(folder_, private_grant_);
     GrantPaths paths;
-    if (const Status read = tenant::ReadGrant(private_grant, grant_, &paths); !read.ok()) {
+    if (const Status read = tenant::ReadGrant(private_grant_, grant_, &paths); !read.ok()) {
       throw Error(Printable(read.message()));
     }
+    if (grant_.name.view() != name) throw Error("the private grant of " + name + " is another's");
+    ledger_ = paths.ledger;
+    TidyAfterKilledCommand();
   }
-  if (grant_.name.view() != name) throw Error("the private grant of " + name + " is another's");
-  note_ = Beside(private_grant, "swap");
 
   // Always from the inside out, so that no two commands wait for each other.
   for (const SeenTenant* outer : std::span(chain).subspan(1)) {
     const tenant::Folder folder(runtime, outer->name);
     const AsOwner as_owner(folder.path());
-    if (folder.FindPrivateGrant(private_grant).ok()) Lock(folder, private_grant);
+    if (Path file; folder.FindPrivateGrant(file).ok()) Lock(folder, file);
   }
 }
 
@@ -89,9 +92,7 @@ Controller::~Controller() {
 
 // Strangers can open the public files and so lock them. They cannot open this one.
 void Controller::Lock(const tenant::Folder& folder, const Path& private_grant) {
-  const Path path = Beside(private_grant, "control");
-  tenant::Fd file = tenant::CreateFile(path, 0600);
-  if (!file.valid() && errno == EEXIST) file = tenant::OpenRegular(path, O_RDWR);
+  tenant::Fd file = tenant::CreateOrOpen(Beside(private_grant, "control"), 0600);
   const Nanos tell_at = Now() + kSecond / 2;
   bool told = false;
   while (!file.valid() || !SetLock(file, 0, tenant::LockMode::kExclusive)) {
@@ -106,11 +107,26 @@ void Controller::Lock(const tenant::Folder& folder, const Path& private_grant) {
   locks_.push_back(std::move(file));
 }
 
+void Controller::TidyAfterKilledCommand() const {
+  tenant::RemoveAbandonedDrafts(folder_.path());
+  tenant::RemoveAbandonedDrafts(tenant::Parent(private_grant_));
+  parking::RemoveStanding(folder_, parking::Speaker::kResume);
+  RemoveNoteUnlessSwapped();
+}
+
+void Controller::RemoveNoteUnlessSwapped() const {
+  if (grant_.state != RunState::kSwapped) unlink(PrivateFile(kNoteName).c_str());
+}
+
+Path Controller::PrivateFile(std::string_view name) const { return Beside(private_grant_, name); }
+
 void Controller::Change(const Grant& grant) {
   const AsOwner as_owner(folder_.path());
   const Status changed = folder_.ChangeGrant(grant);
   if (!changed.ok()) throw Error(Printable(changed.message()));
   grant_ = grant;
+  CrashPoint("grant-changed");
+  RemoveNoteUnlessSwapped();
 }
 
 void Controller::ChangeState(RunState state) {
@@ -143,17 +159,12 @@ std::string Controller::ReadNote() const {
   const AsOwner as_owner(folder_.path());
   std::vector<char> buffer(kLargestNote);
   std::string_view text;
-  return tenant::ReadFile(note_, buffer, text).ok() ? std::string(text) : "";
+  return tenant::ReadFile(PrivateFile(kNoteName), buffer, text).ok() ? std::string(text) : "";
 }
 
 void Controller::WriteNote(std::string_view text) const {
   const AsOwner as_owner(folder_.path());
-  Check(tenant::ReplaceFile(note_, text, 0600));
-}
-
-void Controller::RemoveNote() const {
-  const AsOwner as_owner(folder_.path());
-  unlink(note_.c_str());
+  Check(tenant::ReplaceFile(PrivateFile(kNoteName), text, 0600));
 }
 
 }  // namespace aliquot::cli::control

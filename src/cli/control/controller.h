@@ -36,6 +36,11 @@ class Controller {
   // The grant that the tenant obeys.
   const Grant& grant() const { return grant_; }
 
+  const Path& ledger() const { return ledger_; }
+
+  // Beside the private grant, where strangers cannot reach.
+  Path PrivateFile(std::string_view name) const;
+
   void Change(const Grant& grant);
   void ChangeState(RunState state);
 
@@ -48,19 +53,21 @@ class Controller {
   // The nearest tenant that this one is nested in and that is at least as paused as `state`.
   std::optional<std::string> OuterIn(RunState state) const;
 
-  // A text that controllers keep beside the private grant. Empty if there is none.
+  // A text that controllers keep for as long as the tenant is swapped. Empty if there is none.
   std::string ReadNote() const;
   void WriteNote(std::string_view text) const;
-  void RemoveNote() const;
 
  private:
   void Lock(const tenant::Folder& folder, const Path& private_grant);
+  void TidyAfterKilledCommand() const;
+  void RemoveNoteUnlessSwapped() const;
 
   Path runtime_;
   std::string name_;
   std::string label_;
   tenant::Folder folder_;
-  Path note_;
+  Path private_grant_;
+  Path ledger_;
   Grant grant_;
   tenant::Mapping membership_;  // Keeps the name from passing to a new tenant meanwhile.
   std::vector<tenant::Fd> locks_;

@@ -98,7 +98,6 @@ SwappedIn SwapIn(Machine& machine, Controller& controller, const DeferredInterru
   controller.ChangeState(RunState::kPaused);
   restorer.Release();
   controller.ChangeState(RunState::kRunning);
-  controller.RemoveNote();
   return result;
 } catch (const std::exception& cause) {
   throw Error(fmt::format("cannot resume {0}: {1}\n{0} stays paused, and can be resumed later.",

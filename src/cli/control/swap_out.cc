@@ -60,7 +60,7 @@ class Swap {
         checkpointer_(machine),
         restorer_(machine),
         state_before_(controller.grant().state),
-        note_before_(state_before_ == RunState::kSwapped ? controller.ReadNote() : ""),
+        note_before_(controller.ReadNote()),
         deadline_(Now() + timeout) {}
 
   // Refuses what can be refused without disturbing the tenant.
@@ -71,7 +71,6 @@ class Swap {
   }
 
   uint64_t Run() {
-    if (state_before_ != RunState::kSwapped) controller_.RemoveNote();
     controller_.ChangeState(RunState::kSwapped);
     CrashPoint("swap-marked");
     // A process that was already creating its first context shows up only now.
@@ -103,7 +102,6 @@ class Swap {
       }
     }
     if (controller_.grant().state != state_before_) controller_.ChangeState(state_before_);
-    if (state_before_ != RunState::kSwapped) controller_.RemoveNote();
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "cli/install.h"
 #include "cli/paths.h"
 #include "program/environment.h"
+#include "tenant/draft.h"
 
 namespace aliquot::cli {
 namespace {

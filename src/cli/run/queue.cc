@@ -74,8 +74,7 @@ std::vector<Waiter> WaitersAhead(const Path& runtime, const Ticket* own) {
 
 AdmissionLock::AdmissionLock(const Path& runtime) : path_(tenant::Join(runtime, ".admission")) {
   for (const Nanos deadline = Now() + kLockPatience; Now() < deadline; usleep(2000)) {
-    Fd file = tenant::CreateFile(path_, 0644);
-    if (!file.valid()) file = tenant::OpenRegular(path_, O_RDONLY);
+    Fd file = tenant::CreateOrOpen(path_, 0644, O_RDONLY);
     if (file.valid() && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && IsStillAt(path_, file)) {
       file_ = std::move(file);
       return;

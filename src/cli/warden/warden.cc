@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/paths.h"
-
 namespace aliquot::cli::warden {
 namespace {
 
@@ -51,22 +49,17 @@ Warden::Warden(Machine& machine, const std::string& name, const Orders& orders,
   if (!controller.grant().swappable) throw Error(label_ + " is not swappable");
   {
     const control::AsOwner as_owner(folder_.path());
-    Path private_grant;
-    Grant grant;
-    GrantPaths paths;
-    Check(folder_.FindPrivateGrant(private_grant));
-    Check(tenant::ReadGrant(private_grant, grant, &paths));
-    ledger_ = paths.ledger;
-    lock_path_ = tenant::Join(Path(FolderOf(private_grant.c_str())), "warden");
-    lock_ = tenant::CreateFile(lock_path_, 0600);
-    if (!lock_.valid()) lock_ = tenant::OpenRegular(lock_path_, O_RDWR);
+    ledger_ = controller.ledger();
+    lock_path_ = controller.PrivateFile("warden");
+    lock_ = tenant::CreateOrOpen(lock_path_, 0600);
     if (!lock_.valid()) throw Error::FromErrno("cannot attend " + label_);
     if (!SetLock(lock_, 0, tenant::LockMode::kExclusive)) {
       throw AlreadyAttended(label_ + " has a warden already");
     }
     bell_.emplace(folder_, signals);
     standing_.min_residency = orders.min_residency;
-    standing_.whereabouts = grant.parked ? Whereabouts::kLeaving : Whereabouts::kResident;
+    standing_.whereabouts =
+        controller.grant().parked ? Whereabouts::kLeaving : Whereabouts::kResident;
     standing_.looked_at = Now();
     Check(published_.Publish(folder_, standing_));
   }
