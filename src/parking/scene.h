@@ -15,6 +15,20 @@ struct Stage {
 
 enum class Bells { kLeave, kRing };
 
+// Has a waiter, who looks often, ring only now and then.
+class Ringer {
+ public:
+  Bells At(Nanos now) {
+    if (now - rung_at_ <= kInterval) return Bells::kLeave;
+    rung_at_ = now;
+    return Bells::kRing;
+  }
+
+ private:
+  static constexpr Nanos kInterval = 250 * kMillisecond;
+  Nanos rung_at_ = 0;
+};
+
 // Party::key of the tenant whose folder has this name.
 inline uint64_t KeyOfTenant(std::string_view name) { return Hash(name); }
 

@@ -11,7 +11,6 @@ using parking::Verdict;
 using tenant::OwnRecord;
 
 constexpr Nanos kPollInterval = 10 * kMillisecond;
-constexpr Nanos kRingInterval = 250 * kMillisecond;
 
 // Long enough for a warden to be restarted, and for a line of large tenants to have their turns.
 constexpr Nanos kPatienceWithoutWarden = 30 * kSecond;
@@ -44,17 +43,14 @@ void Nap() { FutexWait(std::atomic<uint32_t>(), 0, kPollInterval); }
 
 bool Wait(Process& process, uint64_t bytes) {
   const Nanos start = Now();
-  Nanos rung_at = 0;
+  parking::Ringer ringer;
   Nanos attended_at = start;
   bool doubted = false;
   for (Nanos now = start; want.since == 0 || now - want.since < kPatience; now = Now()) {
     process.tenancy.Refresh(now);
     if (process.tenancy.parked()) return true;  // The gate brings it back first.
     Publish(bytes, now);
-    const bool ring = now - rung_at > kRingInterval;
-    if (ring) rung_at = now;
-    const auto ruling = want.card->budget.commons.Ask(
-        bytes, want.since, ring ? parking::Bells::kRing : parking::Bells::kLeave);
+    const auto ruling = want.card->budget.commons.Ask(bytes, want.since, ringer.At(now));
     if (!ruling || ruling->verdict == Verdict::kGo) {
       ++want.attempts;
       return true;

@@ -4,12 +4,13 @@
 #include <vector>
 
 #include "agent/component.h"
+#include "parking/standing.h"
 
 namespace aliquot::agent {
 
 struct WardenOptions {
   std::string runtime_dir;
-  double min_residency_seconds = 10;
+  double min_residency_seconds = static_cast<double>(parking::kDefaultMinResidency) / kSecond;
   std::string simulate;
   std::vector<std::string> driver_roots;
 };

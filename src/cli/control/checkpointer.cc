@@ -13,11 +13,6 @@ using namespace cuda;
 // The driver can notice that a process is ending a little before /proc shows it.
 constexpr Nanos kEndingTime = kSecond;
 
-const driver::CudaApi& StartCuda(Machine& machine) {
-  unsetenv("CUDA_VISIBLE_DEVICES");  // The caller's choice of cards is not the tenant's.
-  return machine.cuda();
-}
-
 bool EndsSoon(const Member& member) {
   for (const Nanos deadline = Now() + kEndingTime; member.IsPresent(); usleep(10'000)) {
     if (Now() > deadline) return false;
@@ -26,6 +21,11 @@ bool EndsSoon(const Member& member) {
 }
 
 }  // namespace
+
+const driver::CudaApi& StartCuda(Machine& machine) {
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  return machine.cuda();
+}
 
 bool HasCheckpointCalls(const driver::CudaApi& cuda) {
   using driver::Has;
@@ -64,6 +64,11 @@ Phase Checkpointer::PhaseOf(const Member& member) const {
   if (state == CU_PROCESS_STATE_RUNNING) return Phase::kRunning;
   if (state == CU_PROCESS_STATE_LOCKED) return Phase::kLocked;
   return state == CU_PROCESS_STATE_CHECKPOINTED ? Phase::kCheckpointed : Phase::kFailed;
+}
+
+std::vector<Member> Checkpointer::Away(std::vector<Member> members) const {
+  std::erase_if(members, [&](const Member& each) { return PhaseOf(each) != Phase::kCheckpointed; });
+  return members;
 }
 
 bool Checkpointer::TryToLock(const Member& member, Nanos timeout) const {

@@ -14,12 +14,18 @@ inline constexpr const char* kNoCheckpoints =
 
 bool HasCheckpointCalls(const driver::CudaApi& cuda);
 
+// Without a context, and with all cards, whichever the caller has chosen for its own programs.
+const driver::CudaApi& StartCuda(Machine& machine);
+
 class Checkpointer {
  public:
   // Starts CUDA, without a context.
   explicit Checkpointer(Machine& machine);
 
   Phase PhaseOf(const Member& member) const;
+
+  // Those that are checkpointed.
+  std::vector<Member> Away(std::vector<Member> members) const;
 
   // Waits for the member's work in flight, and then keeps it out of the driver. False if the
   // time runs out first.

@@ -5,7 +5,6 @@
 namespace aliquot::cli::control {
 namespace {
 
-constexpr Nanos kRingInterval = 250 * kMillisecond;
 constexpr useconds_t kWishPollMicroseconds = 10'000;
 
 }  // namespace
@@ -33,13 +32,12 @@ parking::Scene* SceneReader::Read(const Uuid& card, parking::Bells bells) {
 }
 
 parking::Ruling SceneReader::RuleOnReturn(const Grant& grant, const parking::Standing& standing) {
-  const bool ring = Now() - rung_at_ > kRingInterval;
-  if (ring) rung_at_ = Now();
+  const parking::Bells bells = ringer_.At(Now());
   parking::Ruling worst = {.verdict = parking::Verdict::kGo};
   for (const CardGrant& card : grant.cards()) {
     const auto need = std::ranges::find(standing.needs, card.uuid.Key(), &parking::Need::card);
     if (need == standing.needs.end()) continue;
-    parking::Scene* scene = Read(card.uuid, ring ? parking::Bells::kRing : parking::Bells::kLeave);
+    parking::Scene* scene = Read(card.uuid, bells);
     parking::Party* own = scene ? scene->Find(parking::KeyOfTenant(grant.name.view())) : nullptr;
     if (own == nullptr) continue;
     own->wanted = need->bytes;

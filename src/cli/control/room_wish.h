@@ -28,7 +28,7 @@ class SceneReader {
   Machine& machine_;
   const std::vector<Card> cards_;
   const std::unique_ptr<parking::Scene> scene_ = std::make_unique<parking::Scene>();
-  Nanos rung_at_ = 0;
+  parking::Ringer ringer_;
 };
 
 // For `resume`: waits while swappable tenants are parked for these members. It returns as well if

@@ -69,12 +69,8 @@ SwappedIn SwapIn(Machine& machine, Controller& controller, const DeferredInterru
   SwappedIn result;
   std::optional<Checkpointer> checkpointer;
   if (!members.empty()) checkpointer.emplace(machine);
-  std::vector<Member> away;
-  for (const Member& member : members) {
-    if (checkpointer->PhaseOf(member) != Phase::kCheckpointed) continue;
-    away.push_back(member);
-    result.bytes += member.bytes();
-  }
+  const std::vector<Member> away = checkpointer ? checkpointer->Away(members) : members;
+  for (const Member& member : away) result.bytes += member.bytes();
 
   if (if_short == IfShort::kHaveOthersParked && controller.grant().within.empty()) {
     RequireGrantRoom(machine, controller.grant(), members, away);
@@ -100,8 +96,9 @@ SwappedIn SwapIn(Machine& machine, Controller& controller, const DeferredInterru
   controller.ChangeState(RunState::kRunning);
   return result;
 } catch (const std::exception& cause) {
-  throw Error(fmt::format("cannot resume {0}: {1}\n{0} stays paused, and can be resumed later.",
-                          controller.label(), cause.what()));
+  throw MoveError(fmt::format("cannot resume {0}: {1}\n{0} stays paused, and can be resumed later.",
+                              controller.label(), cause.what()),
+                  cause);
 }
 
 }  // namespace aliquot::cli::control

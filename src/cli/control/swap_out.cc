@@ -146,7 +146,7 @@ class Swap {
       signals_.ThrowIfInterrupted();
       if (sampling == records.end()) return;
       if (Now() > deadline_ + 2 * tenant::kLease) {
-        throw Error(fmt::format("process {} does not heed the pause", sampling->record.pid));
+        throw NotAtRest(fmt::format("process {} does not heed the pause", sampling->record.pid));
       }
       usleep(kPollMicroseconds);
     }
@@ -160,8 +160,8 @@ class Swap {
       while (!checkpointer_.TryToLock(member, kLockAttemptTime)) {
         signals_.ThrowIfInterrupted();
         if (Now() < deadline_) continue;
-        throw Error(fmt::format("process {} still has work in flight (--timeout allows it longer)",
-                                member.pid));
+        throw NotAtRest(fmt::format(
+            "process {} still has work in flight (--timeout allows it longer)", member.pid));
       }
     }
   }
@@ -238,15 +238,16 @@ void RequireHostRoom(const std::vector<Member>& members, uint64_t beside) {
 
 uint64_t SwapOut(Machine& machine, Controller& controller, const DeferredInterruptions& signals,
                  Nanos timeout) {
-  const auto refusal = [&](const std::exception& cause) {
-    return fmt::format("cannot swap {}: {}", controller.label(), cause.what());
+  const std::string& label = controller.label();
+  const auto failure = [&](const std::exception& cause, const std::string& advice) {
+    return MoveError(fmt::format("cannot swap {}: {}\n{}", label, cause.what(), advice), cause);
   };
   std::optional<Swap> swap;
   try {
     RequireWholeView(machine, controller);
     swap.emplace(machine, controller, signals, timeout).Check();
   } catch (const std::exception& cause) {
-    throw Error(refusal(cause) + "\n" + controller.label() + " is as it was.");
+    throw failure(cause, label + " is as it was.");
   }
   try {
     return swap->Run();
@@ -254,10 +255,10 @@ uint64_t SwapOut(Machine& machine, Controller& controller, const DeferredInterru
     try {
       swap->Undo();
     } catch (const std::exception& second) {
-      throw Error(fmt::format("{}\nUndoing that failed too: {}\nTry `aliquot resume {}`.",
-                              refusal(cause), second.what(), controller.label()));
+      throw failure(cause, fmt::format("Undoing that failed too: {}\nTry `aliquot resume {}`.",
+                                       second.what(), label));
     }
-    throw Error(refusal(cause) + "\n" + controller.label() + " is as it was.");
+    throw failure(cause, label + " is as it was.");
   }
 }
 

@@ -34,7 +34,8 @@ bool IsMoving(const Tenant& tenant) {
                       standing->whereabouts == parking::Whereabouts::kReturning);
 }
 
-CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const Path& runtime) {
+CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const Path& runtime,
+                   uint64_t pinned) {
   CardRoom room{card.index, card.uuid, card.total_bytes, 100, {}};
   uint64_t unexplained = Excess(card.total_bytes, card.free_bytes);
   uint64_t slack = kDriverSlack;
@@ -63,10 +64,7 @@ CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const P
     room.claims.push_back({Holder(tenant.grant, tenant.owner),
                            std::max(granted->memory_bytes, resident), granted->compute});
   }
-  if (room.swappable_bytes != 0) {
-    const uint64_t pinned = census::PinnedBytes(runtime)[card.uuid.ToText().c_str()];
-    if (pinned != 0) room.claims.push_back({"swappable tenants that cannot be parked", pinned, 0});
-  }
+  if (pinned != 0) room.claims.push_back({"swappable tenants that cannot be parked", pinned, 0});
   if (unexplained > slack) room.claims.push_back({"processes of no tenant", unexplained, 0});
   const uint64_t reserved = tenant::ReservationWatch().ReservedBytes(runtime, card.uuid);
   if (const uint64_t kept = Excess(reserved, moving)) {
@@ -98,12 +96,18 @@ std::vector<CardRoom> Survey(Machine& machine, const std::optional<Outer>& outer
   std::erase_if(tenants, [&](const Tenant& tenant) { return tenant.name == except; });
   const TenantName scope = outer ? outer->grant.name : TenantName();
 
+  std::map<std::string, uint64_t> pinned;
+  if (!outer && std::ranges::any_of(tenants, [](auto& tenant) { return tenant.grant.swappable; })) {
+    pinned = census::PinnedBytes(machine.runtime());
+  }
+
   std::vector<CardRoom> rooms;
   for (const Card& card : machine.Cards()) {
     const CardGrant* slice = outer ? outer->grant.Find(card.uuid) : nullptr;
     if (card.has_mig || (outer && slice == nullptr)) continue;
     CardRoom room =
-        outer ? Slice(card, *slice, tenants, scope) : WholeCard(card, tenants, machine.runtime());
+        outer ? Slice(card, *slice, tenants, scope)
+              : WholeCard(card, tenants, machine.runtime(), pinned[card.uuid.ToText().c_str()]);
     for (const auto& [user, wish] : waiters) {
       const CardGrant* asked = wish.Find(card.uuid);
       if (asked == nullptr || wish.within != scope) continue;

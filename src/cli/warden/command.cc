@@ -6,6 +6,7 @@
 
 #include <future>
 
+#include "cli/control/checkpointer.h"
 #include "cli/control/names.h"
 #include "cli/control/self.h"
 #include "cli/install.h"
@@ -32,9 +33,8 @@ void StartDriver(Machine& machine, const Command::Value& libraries) {
   for (const std::string& file : Split(libraries.value_or(""), ":")) {
     if (dlopen(file.c_str(), RTLD_NOW) == nullptr) Say(dlerror());
   }
-  unsetenv("CUDA_VISIBLE_DEVICES");
   machine.nvml();
-  machine.cuda();
+  control::StartCuda(machine);
 }
 
 void Attend(Machine& machine, const std::string& name, const Orders& orders,

@@ -29,15 +29,16 @@ tenant::Ledger::Threads PeekThreads(const tenant::Folder& folder, const Path& le
   return threads;
 }
 
-void Park(Machine& machine, Controller& controller, const Path& ledger,
-          const DeferredInterruptions& signals) {
+void Park(Machine& machine, Controller& controller, const DeferredInterruptions& signals) {
   const tenant::Folder folder(machine.runtime(), controller.name());
   try {
     controller.SetParked(true);
     CrashPoint("gate-closed");
-    for (const Nanos deadline = Now() + kTimeToComeToRest; PeekThreads(folder, ledger).calling;) {
+    for (const Nanos deadline = Now() + kTimeToComeToRest;
+         PeekThreads(folder, controller.ledger()).calling;) {
       signals.ThrowIfInterrupted();
-      if (Now() > deadline) throw Error("one of its CUDA calls did not return within 10 s");
+      if (Now() > deadline)
+        throw control::NotAtRest("one of its CUDA calls did not return within 10 s");
       usleep(kGatePollMicroseconds);
     }
     control::SwapOut(machine, controller, signals, kTimeToComeToRest);
@@ -64,12 +65,7 @@ void FinishMove(Machine& machine, Controller& controller, const DeferredInterrup
 }
 
 std::vector<control::Member> MembersAway(Machine& machine, const Controller& controller) {
-  const control::Checkpointer checkpointer(machine);
-  std::vector<control::Member> members = FindAllMembers(controller, controller.ReadNote());
-  std::erase_if(members, [&](const control::Member& member) {
-    return checkpointer.PhaseOf(member) != control::Phase::kCheckpointed;
-  });
-  return members;
+  return control::Checkpointer(machine).Away(FindAllMembers(controller, controller.ReadNote()));
 }
 
 }  // namespace aliquot::cli::warden

@@ -16,7 +16,7 @@ inline constexpr Nanos kTimeToComeToRest = 10 * kSecond;
 tenant::Ledger::Threads PeekThreads(const tenant::Folder& folder, const Path& ledger);
 
 // On an Error the tenant runs on, unless its grant still says "parked".
-void Park(Machine& machine, control::Controller& controller, const Path& ledger,
+void Park(Machine& machine, control::Controller& controller,
           const control::DeferredInterruptions& signals);
 
 // On an Error it is still parked.

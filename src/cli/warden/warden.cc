@@ -29,10 +29,9 @@ double Seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
 
 // Without the advice to the user of a command.
 std::string CauseOf(const Error& error) {
-  std::string_view text = error.what();
-  text = TakeLine(text);
-  if (text.starts_with("cannot swap ") || text.starts_with("cannot resume ")) TakeUntil(text, ':');
-  return std::string(Trim(text));
+  const auto* failed = dynamic_cast<const control::MoveError*>(&error);
+  std::string_view text = failed != nullptr ? failed->cause() : error.what();
+  return std::string(TakeLine(text));
 }
 
 }  // namespace
@@ -166,7 +165,7 @@ void Warden::Leave() {
   // After that, so that of two who leave at once, one at least sees the other.
   if (!fitness_.FitsBesideOthersLeaving()) return Settle(controller);
   try {
-    Park(machine_, controller, ledger_, signals_);
+    Park(machine_, controller, signals_);
     last_parking_ = Now() - start;
     retry_after_ = retry_at_ = 0;
     NoteObstacle("", 0);
@@ -175,7 +174,7 @@ void Warden::Leave() {
     Say(fmt::format("{} is parked, after {:.1f} s", label_, Seconds(last_parking_)));
   } catch (const Error& error) {
     if (!controller.grant().parked) BackOff(error, kFirstRetry, kLastRetry);
-    standing_.only_slow = Now() - start >= kTimeToComeToRest ? 1 : 0;
+    standing_.only_slow = control::MoveError::IsOnlySlow(error) ? 1 : 0;
     Say(fmt::format("{} is not parked: {}", label_, CauseOf(error)));
   }
   Settle(controller);
