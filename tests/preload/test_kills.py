@@ -20,7 +20,8 @@ pytestmark = pytest.mark.sim_only
 LIMIT = 4 * GiB
 KILLS = int(os.environ.get("ALIQUOT_KILLS", 300))
 
-# The points in src/cli belong to `aliquot pause` and `resume`, and tests/cli has their scenarios.
+# Only the command line and the agent pass these, and the points in their own folders.
+NOT_THE_LIBRARYS = {"file-drafted", "grant-drafted", "grant-obeyed"}
 POINTS = sorted(
     {
         name
@@ -29,6 +30,7 @@ POINTS = sorted(
         and source.relative_to(ROOT).parts[1] not in ("cli", "agent")
         for name in re.findall(r'\bCrashPoint\("([^"]+)"\)', source.read_text())
     }
+    - NOT_THE_LIBRARYS
 )
 
 # Only the first process of a tenant passes these.
