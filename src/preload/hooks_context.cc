@@ -2,6 +2,7 @@
 #include "core/crash_point.h"
 #include "preload/context_memory.h"
 #include "preload/discovery.h"
+#include "preload/faults.h"
 #include "preload/hook_table.h"
 #include "preload/log.h"
 
@@ -60,7 +61,8 @@ CUresult EndContext(Process& process, Card& card, const void* owner, Destroy des
     const Releasing releasing;
     card.pacer.Suspend();
     result = destroy();
-    const bool gone = result == CUDA_SUCCESS && is_gone();
+    // Should a context survive a call that reports a fault, reconciling charges it again.
+    const bool gone = (result == CUDA_SUCCESS || IsFault(result)) && is_gone();
     card.pacer.Resume(gone ? owner : nullptr);
     if (!gone) return result;
     if (process.holdings.Find(KeyOf(owner))) --card.live_contexts;

@@ -45,7 +45,7 @@ template <typename Launch>
   if (!growth.Reserve(stacks)) return card.budget.Refuse("a kernel's local memory", stacks);
   // A captured launch takes its memory when the graph is instantiated, if it ever is.
   if (captured) return launch();
-  card.pacer.BeforeNewKernel();
+  card.pacer.BeforeNewWork();
   if (const CUresult result = launch()) return result;
   const int64_t counted = process.holdings.Resize(KeyOf(watch.owner), static_cast<int64_t>(stacks));
   growth.MayKeepPromises().Measure(MemoryKind::kContexts, static_cast<uint64_t>(counted));

@@ -1,5 +1,6 @@
 // The life of a stream, and the captures that the sampler must keep out of.
 #include "preload/capture.h"
+#include "preload/faults.h"
 #include "preload/hook_table.h"
 #include "preload/process.h"
 
@@ -27,12 +28,14 @@ void CaptureEnded(Process& process, CUstream stream) {
   if (!AnyCapture()) process.ForEachCardInUse([](Card& card) { card.pacer.AfterCaptures(); });
 }
 
-// A capture that was invalidated ends with an error, and other errors leave it open.
+// A capture that was invalidated ends with an error, as does any after a fault. Other errors leave
+// it open.
 template <typename End>
 CUresult EndCapture(CUstream stream, End end) {
   Process* process = IsCapturing(stream) ? Process::IfOpen() : nullptr;
   const CUresult result = end();
-  if (process != nullptr && !IsCapturing(stream)) CaptureEnded(*process, stream);
+  if (process != nullptr && (IsFault(result) || !IsCapturing(stream)))
+    CaptureEnded(*process, stream);
   return result;
 }
 

@@ -13,8 +13,11 @@ template <typename Launch, typename Bare>
   Pacer& pacer = watch->card->pacer;
   const bool is_work = pacer.BeforeLaunch(*watch, stream);
   const CUresult result = launch(*process, *watch, !is_work);
-  if (result == CUDA_SUCCESS && is_work) [[likely]]
+  if (result == CUDA_SUCCESS && is_work) [[likely]] {
     pacer.AfterLaunch(*watch, stream);
+  } else if (is_work) {
+    pacer.AfterFailedLaunch();
+  }
   return result;
 }
 

@@ -186,7 +186,13 @@ void Pacer::Report(Watch& watch, CUstream stream) {
   backlog_.EndBatch(watch, stream, std::exchange(unmarked_, 0) + std::exchange(batch_size_, 0));
 }
 
-void Pacer::BeforeNewKernel() {
+void Pacer::AfterFailedLaunch() {
+  if (stopping_) return;
+  const Lock lock(mutex_);
+  if (busy_ == nullptr) PublishBusy(false, Now());
+}
+
+void Pacer::BeforeNewWork() {
   const Lock lock(mutex_);
   backlog_.Doubt();
   SetBatchSize(1);

@@ -29,8 +29,11 @@ class Pacer {
       Report(watch, stream);
   }
 
-  // Before the first launch of a kernel, about whose length the earlier ones say nothing.
-  void BeforeNewKernel();
+  // Withdraws the claim to the card that was made for it.
+  void AfterFailedLaunch();
+
+  // Before the first launch of a kernel or a graph, about whose length earlier ones say nothing.
+  void BeforeNewWork();
 
   Watch* FindOrAddWatch(Card& card, CUcontext context, const void* owner, CUstream stream);
 
@@ -109,6 +112,7 @@ class Pacer {
   Nanos last_busy_ = 0;
   int waiters_ = 0;
 
+  bool start_failed_ = false;
   bool parked_ = true;
   Nanos parked_at_ = 0;
   Nanos next_sample_ = 0;

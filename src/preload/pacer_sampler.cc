@@ -45,9 +45,10 @@ void Pacer::StartSampler() {
     pthread_detach(thread);
     return;
   }
-  sampler_ended_ = 1;
-  stopping_ = true;
-  Log(LogLevel::kError, "cannot start a thread (%s), so the compute limit is not in force",
+  started_ = false;  // The next batch of launches tries again.
+  if (std::exchange(start_failed_, true)) return;
+  Log(LogLevel::kError,
+      "cannot start a thread (%s), so the compute limit is not in force until one starts",
       strerror(error));
 }
 

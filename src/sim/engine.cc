@@ -38,7 +38,7 @@ void Engine::Advance() {
 }
 
 bool Engine::IsDone(const TaskPtr& task) const {
-  return !task || task->end <= lanes_[task->card].timeline.now.service;
+  return !task || failed_ || task->end <= lanes_[task->card].timeline.now.service;
 }
 
 Nanos Engine::TimeToWait(const Task& task) const {
@@ -68,6 +68,7 @@ void Engine::Settle(unsigned card) {
 
 // Returns whether the task needs no more attention.
 bool Engine::Step(const TaskPtr& task) {
+  if (failed_) return true;
   Lane& lane = lanes_[task->card];
   const Moment now = lane.timeline.now;
   Work& work = task->work;
@@ -104,7 +105,7 @@ void Engine::Publish() {
   for (unsigned card = 0; card < lanes_.size(); ++card) {
     Lane& lane = lanes_[card];
     if (!lane.in_use) continue;
-    const Nanos end = lane.spinning ? kNever : lane.work_end;
+    const Nanos end = failed_ ? 0 : lane.spinning ? kNever : lane.work_end;
     const Nanos replaced = machine_.card(card).work_ends[slot_].exchange(end);
     std::vector<Nanos>& ends = lane.timeline.ends;
     if (const auto old = std::ranges::find(ends, replaced); old != ends.end()) ends.erase(old);

@@ -44,6 +44,10 @@ class Engine {
   // Moves to the present, and lets everything happen that is due.
   void Advance();
 
+  // For an effect to call: all work ends, as does any that is submitted later.
+  void Fail() { failed_ = true; }
+  bool failed() const { return failed_; }
+
   bool IsDone(const TaskPtr& task) const;
 
   // How long to sleep before looking at an unfinished task again.
@@ -70,6 +74,7 @@ class Engine {
   unsigned slot_;
   std::vector<Lane> lanes_;
   std::list<TaskPtr> waiting_;
+  bool failed_ = false;
 };
 
 }  // namespace aliquot::sim

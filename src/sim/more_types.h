@@ -8,7 +8,6 @@
 namespace aliquot::cuda {
 
 inline constexpr CUresult CUDA_ERROR_PEER_ACCESS_UNSUPPORTED{217};
-inline constexpr CUresult CUDA_ERROR_ILLEGAL_ADDRESS{700};
 inline constexpr CUresult CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED{704};
 inline constexpr CUresult CUDA_ERROR_PEER_ACCESS_NOT_ENABLED{705};
 inline constexpr CUresult CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE{720};

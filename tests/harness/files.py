@@ -16,12 +16,13 @@ class Record(NamedTuple):
     identity_tier: int
     card_seconds: float
     waiting_seconds: float
+    claims_the_card: bool
 
 
 def records(machine):
     for path in machine.runtime.glob("*/board/[!.]*"):
         fields = _RECORD.unpack(path.read_bytes()[: _RECORD.size])
-        yield Record(path, fields[5], fields[7], fields[15] / 1e9, fields[17] / 1e9)
+        yield Record(path, fields[5], fields[7], fields[15] / 1e9, fields[17] / 1e9, fields[9] != 0)
 
 
 def record_of(machine, puppet):

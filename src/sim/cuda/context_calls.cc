@@ -28,6 +28,7 @@ void Destroy(Process& process, const std::shared_ptr<Context>& context) {
   Deactivate(process, context);
   process.Destroy(*context);
   if (CurrentHandle() == context->As<CUcontext>()) Thread::Current().contexts.pop_back();
+  process.RequireNoFault();
 }
 
 }  // namespace
@@ -46,7 +47,10 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
-  return Call([&](Process& process) { Deactivate(process, process.DeviceAt(device).primary); });
+  return Call([&](Process& process) {
+    Deactivate(process, process.DeviceAt(device).primary);
+    process.RequireNoFault();
+  });
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return cuDevicePrimaryCtxRelease_v2(device); }
@@ -170,6 +174,7 @@ CUresult cuCtxSynchronize_v2(CUcontext handle) {
       if (stream->capture) RequireNotCapturing(process, *stream);
     }
     process.Synchronize(AllWork(*context));
+    process.RequireNoFault();
   });
 }
 

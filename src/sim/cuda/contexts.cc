@@ -33,6 +33,7 @@ ContextMemory::ContextMemory(Member& member, unsigned card)
 ContextMemory::~ContextMemory() { --holding.contexts; }
 
 void Activate(Process& process, const std::shared_ptr<Context>& context) {
+  process.RequireNoFault();
   context->memory = context->primary ? context->primary->memory
                                      : std::make_shared<ContextMemory>(process, context->card);
   context->legacy = AddStream(process, context, 0);

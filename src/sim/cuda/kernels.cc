@@ -57,6 +57,7 @@ Command KernelCommand(Process& process, const std::shared_ptr<Context>& context,
     };
   } else if (entry.name == "set_flag" && entry.parameters >= 1) {
     work.effect = [&process, flag = Parameter<CUdeviceptr>(launch, 0)] {
+      if (flag == 0) return process.engine->Fail();
       FillContents(process, flag, 1, sizeof(uint32_t));
     };
   }

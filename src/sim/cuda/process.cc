@@ -178,7 +178,9 @@ std::shared_ptr<Context> Process::FindContext(CUcontext handle) const {
 std::shared_ptr<Context> Process::CurrentContext() const {
   const auto& stack = Thread::Current().contexts;
   Require(!stack.empty(), CUDA_ERROR_INVALID_CONTEXT);
-  return FindContext(reinterpret_cast<CUcontext>(stack.back()));
+  auto context = FindContext(reinterpret_cast<CUcontext>(stack.back()));
+  RequireNoFault();
+  return context;
 }
 
 std::map<uint64_t, Buffer>::iterator Process::BufferAt(uint64_t address) {

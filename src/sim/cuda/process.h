@@ -66,6 +66,9 @@ class Process : public Member {
   [[noreturn]] void UsedAfterDestroy(const char* what, CUresult result) const;
   bool WasIssued(const void* handle) const;
 
+  // Fails for good once a kernel has used a bad address.
+  void RequireNoFault() const { Require(!engine->failed(), CUDA_ERROR_ILLEGAL_ADDRESS); }
+
   Device& DeviceAt(CUdevice ordinal);
   std::shared_ptr<Context> FindContext(CUcontext handle) const;
   std::shared_ptr<Context> CurrentContext() const;

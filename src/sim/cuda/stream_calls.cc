@@ -47,8 +47,14 @@ std::vector<TaskPtr> WorkToAwait(Process& process, CUevent handle) {
 
 CUresult Query(Process& process, const std::vector<TaskPtr>& tasks) {
   process.engine->Advance();
+  process.RequireNoFault();
   const auto is_done = [&](const TaskPtr& task) { return process.engine->IsDone(task); };
   return std::ranges::all_of(tasks, is_done) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+void Await(Process& process, const std::vector<TaskPtr>& tasks) {
+  process.Synchronize(tasks);
+  process.RequireNoFault();
 }
 
 // A stream that waits for a captured event becomes part of that capture.
@@ -122,7 +128,7 @@ CUresult cuStreamQuery(CUstream stream) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return Call([&](Process& process) { process.Synchronize(WorkToAwait(process, stream)); });
+  return Call([&](Process& process) { Await(process, WorkToAwait(process, stream)); });
 }
 
 CUresult cuStreamWaitEvent(CUstream stream_handle, CUevent event_handle, unsigned /*flags*/) {
@@ -173,7 +179,7 @@ CUresult cuEventQuery(CUevent event) {
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return Call([&](Process& process) { process.Synchronize(WorkToAwait(process, event)); });
+  return Call([&](Process& process) { Await(process, WorkToAwait(process, event)); });
 }
 
 CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {

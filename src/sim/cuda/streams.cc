@@ -53,13 +53,19 @@ std::shared_ptr<Stream> FindStream(Process& process, CUstream handle) {
     }
     return stream;
   }
-  if (auto stream = process.TryFind<Stream>(handle)) return stream;
+  if (auto stream = process.TryFind<Stream>(handle)) {
+    process.RequireNoFault();
+    return stream;
+  }
   Require(process.WasIssued(handle), CUDA_ERROR_INVALID_HANDLE);
   process.UsedAfterDestroy("stream", CUDA_ERROR_INVALID_HANDLE);
 }
 
 std::shared_ptr<Event> FindEvent(const Process& process, CUevent handle) {
-  if (auto event = process.TryFind<Event>(handle)) return event;
+  if (auto event = process.TryFind<Event>(handle)) {
+    process.RequireNoFault();
+    return event;
+  }
   Require(process.WasIssued(handle), CUDA_ERROR_INVALID_HANDLE);
   process.UsedAfterDestroy("event", CUDA_ERROR_INVALID_HANDLE);
 }
