@@ -123,12 +123,14 @@ void Budget::Release(MemoryKind kind, uint64_t bytes) {
 void Budget::ReleaseLater(MemoryKind kind, uint64_t bytes) {
   const Lock lock(mutex_);
   counted(kind) = Excess(counted(kind), bytes);
-  if (kind != MemoryKind::kManaged) {
-    correction_ += Signed(bytes);
-    deferred_ += bytes;
-    settles_since_deferral_ = 0;
-  }
+  if (kind != MemoryKind::kManaged) Defer(bytes);
   Publish();
+}
+
+void Budget::Defer(uint64_t bytes) {
+  correction_ += Signed(bytes);
+  deferred_ += bytes;
+  settles_since_deferral_ = 0;
 }
 
 bool Budget::IsWithinLimit(uint64_t margin) {
@@ -193,13 +195,19 @@ void Budget::ForgetPromises(const void* owner) {
   Publish();
 }
 
-// Growth of about a promise's size is that promise coming true.
-void Budget::KeepPromises(int64_t growth) {
-  promises_.RemoveIf([&](const Promised& promise) {
-    if (growth <= 0 || Signed(promise.bytes) > growth + Signed(kPage)) return false;
-    growth -= Signed(promise.bytes);
+// Growth at a call that can make a promise come true is that, and perhaps more. Growth of no known
+// cause is taken for it only if promises explain it all.
+void Budget::KeepPromises(int64_t growth, Cause cause) {
+  int64_t left = growth;
+  const auto explains = [&](const Promised& promise) {
+    if (left <= 0 || Signed(promise.bytes) > left + Signed(kPage)) return false;
+    left -= Signed(promise.bytes);
     return true;
-  });
+  };
+  for (const Promised& promise : promises_) explains(promise);
+  if (cause == Cause::kUnknown && left > Signed(kPage)) return;
+  left = growth;
+  promises_.RemoveIf(explains);
 }
 
 int64_t Budget::Reconcile(Cause cause) {
@@ -223,7 +231,7 @@ int64_t Budget::Reconcile(Cause cause) {
     // Other threads' calls may or may not be in NVML's figure. Change only what is surely wrong.
     correction_ = std::max(correction_, Signed(*held) - most_counted_);
     if (!overlapped_release) correction_ = std::min(correction_, Signed(*held) - least_counted_);
-    if (cause == Cause::kMaybePromise) KeepPromises(correction_ - before);
+    if (cause != Cause::kOther) KeepPromises(correction_ - before, cause);
   } else if (held) {
     correction_ = 0;  // No context is left. Pools and virtual memory are, and are counted.
   }
@@ -255,17 +263,15 @@ void Budget::AddPool(Pool& pool) {
   pools_.Add(pool);
 }
 
-// A destroyed pool lives on until its last allocation is freed.
-void Budget::RemovePool(Pool& pool) {
+Budget::Removal Budget::RemovePool(Pool& pool) {
   const Lock lock(mutex_);
+  const bool kept = (pool.managed || !can_measure()) && Pools::Doom(pool);
   MeasurePools();
+  if (kept) return Removal::kKeptUntilEmpty;
   pools_.Remove(pool);
-  if (!pool.managed) {
-    correction_ += Signed(pool.charged);
-    deferred_ += pool.charged;
-    settles_since_deferral_ = 0;
-  }
+  if (!pool.managed) Defer(pool.charged);
   MeasurePools();
+  return Removal::kRemoved;
 }
 
 uint64_t Budget::AddGraphMemory(CUdevice device) {

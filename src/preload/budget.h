@@ -59,7 +59,7 @@ class Budget {
   enum class Asker { kPool, kOther };
 
   // What growth found by a reconciliation can be due to.
-  enum class Cause { kMaybePromise, kOther };
+  enum class Cause { kUnknown, kMaybePromise, kOther };
 
   explicit Budget(Seat& seat) : commons(seat), seat_(seat) {}
 
@@ -94,8 +94,8 @@ class Budget {
   bool Promise(const void* owner, int key, uint64_t bytes);
   void ForgetPromises(const void* owner);
 
-  // Brings the correction up to date, and returns it. False from can_measure() means that it is 0.
-  int64_t Reconcile(Cause cause = Cause::kMaybePromise);
+  // Brings the correction up to date if NVML can tell, and returns it.
+  int64_t Reconcile(Cause cause = Cause::kUnknown);
   int64_t ReconcileIfOlderThan(Nanos age);
   int64_t correction() const { return published_correction_.load(std::memory_order_relaxed); }
   bool can_measure() const { return can_measure_.load(std::memory_order_relaxed); }
@@ -104,7 +104,12 @@ class Budget {
   void AttributeToModules(int64_t bytes);
 
   void AddPool(Pool& pool);
-  void RemovePool(Pool& pool);
+
+  // A destroyed pool lives on until its last allocation is freed, and can no longer be asked its
+  // size. Where NVML would not show that memory either, this keeps the pool, and the caller must
+  // not destroy it.
+  enum class Removal { kRemoved, kKeptUntilEmpty };
+  Removal RemovePool(Pool& pool);
 
   // Returns how much graph memory the process has.
   uint64_t AddGraphMemory(CUdevice device);
@@ -142,7 +147,8 @@ class Budget {
   bool LeavesOthersTheirRoom(uint64_t bytes, Commons::Shown shown);
   bool FitsNow(uint64_t margin);
   void MeasurePools();
-  void KeepPromises(int64_t growth);
+  void KeepPromises(int64_t growth, Cause cause);
+  void Defer(uint64_t bytes);
   void SettleNow();
   uint64_t& counted(MemoryKind kind) { return counted_[static_cast<size_t>(kind)]; }
   int64_t CountedOnCard() const;

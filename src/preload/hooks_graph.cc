@@ -67,12 +67,6 @@ uint64_t LeastMemoryOf(Process& process, CUgraphExec graph) {
   return least != nullptr ? *least : 0;
 }
 
-uint64_t GraphMemory(CUdevice device) {
-  cuuint64_t bytes = 0;
-  Cuda().cuDeviceGetGraphMemAttribute(device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes);
-  return bytes;
-}
-
 // Uploading takes the memory without running anything, so unlike a launch it can be undone. The
 // nodes may allocate on any card.
 CUresult TakeGraphMemory(Process& process, Card& card, uint64_t least, CUgraphExec graph,
@@ -89,9 +83,9 @@ CUresult TakeGraphMemory(Process& process, Card& card, uint64_t least, CUgraphEx
     CUresult result = Cuda().cuGraphUpload(graph, stream);
     bool trimmed = false;
     process.ForEachCardInUse([&](Card& any) {
-      const uint64_t uploaded = GraphMemory(any.device);
+      const std::optional<uint64_t> uploaded = GraphMemory(any.device);
       if (any.budget.CommitPools(first && &any == &card ? reserved : 0)) {
-        if (GraphMemory(any.device) >= uploaded) return;
+        if (GraphMemory(any.device).value_or(kMaxSize) >= uploaded.value_or(0)) return;
         trimmed = true;
         if (first) return;
       }
@@ -164,7 +158,12 @@ CUresult Launch(cuda::signature::cuGraphLaunch* launch, CUgraphExec graph, CUstr
                 CUstream meant) {
   const auto bare = [&] { return launch(graph, stream); };
   const auto checked = [&](Process& process, const Watch& watch, bool captured) {
-    const uint64_t least = captured ? 0 : LeastMemoryOf(process, graph);
+    if (captured) return bare();
+    if (graph != nullptr && !watch.card->code.IsPaidFor(KeyOf(graph))) [[unlikely]] {
+      watch.card->pacer.BeforeNewWork();
+      watch.card->code.MarkPaid(KeyOf(graph));
+    }
+    const uint64_t least = LeastMemoryOf(process, graph);
     if (least == 0) return bare();
     // Any other error is the launch's to report.
     if (TakeGraphMemory(process, *watch.card, least, graph, meant) == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -227,6 +226,7 @@ CUresult cuGraphLaunch_ptsz(CUgraphExec graph, CUstream stream) {
 
 CUresult cuGraphExecDestroy(CUgraphExec graph) {
   if (Process* process = Process::IfOpen()) {
+    process->ForEachCardInUse([&](Card& card) { card.code.Forget(KeyOf(graph)); });
     const Lock lock(process->graphs_mutex);
     process->allocating_graphs.Erase(KeyOf(graph));
   }

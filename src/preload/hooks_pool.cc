@@ -32,6 +32,7 @@ Pool* RegisterPool(Process& process, CUmemoryPool handle, const CUmemLocation& l
   }
   pool->handle = handle;
   pool->card = card;
+  pool->location = location;
   pool->managed = managed;
   if (card != nullptr) card->budget.AddPool(*pool);
   return pool;
@@ -197,12 +198,13 @@ CUresult cuMemPoolDestroy(CUmemoryPool handle) {
   Process* process = Process::IfOpen();
   Pool* pool = process != nullptr ? FindPool(*process, handle) : nullptr;
   if (pool == nullptr) return Cuda().cuMemPoolDestroy(handle);
-  if (pool->card != nullptr) pool->card->budget.RemovePool(*pool);
+  const bool kept = pool->card != nullptr &&
+                    pool->card->budget.RemovePool(*pool) == Budget::Removal::kKeptUntilEmpty;
   CUresult result = CUDA_SUCCESS;
   {
     // Under the lock, as the handle may be given out again at once.
     const Lock lock(process->pools_mutex);
-    result = CurrentPoolChanged(Cuda().cuMemPoolDestroy(handle));
+    result = CurrentPoolChanged(kept ? CUDA_SUCCESS : Cuda().cuMemPoolDestroy(handle));
     if (result == CUDA_SUCCESS) process->pools.Erase(KeyOf(handle));
   }
   if (pool->card != nullptr) {

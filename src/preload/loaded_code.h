@@ -1,4 +1,4 @@
-// The kernels and variables of one card that are known to be loaded and paid for.
+// The kernels, variables and graphs of one card that are known to be loaded and paid for.
 //
 // The driver loads code when it is first used. Only that first use is measured, since programs look
 // the same handles up, and launch them, again and again.
@@ -47,6 +47,12 @@ class LoadedCode {
     if (paid_.size() == 0) return;
     paid_.EraseIf([](uint64_t, bool) { return true; });
     for (auto& key : recent_) key.store(0, std::memory_order_relaxed);
+  }
+
+  void Forget(uint64_t key) {
+    const Lock lock(mutex_);
+    paid_.Erase(key);
+    recent_[Spread(key, recent_.size())].store(0, std::memory_order_relaxed);
   }
 
  private:

@@ -5,15 +5,55 @@
 #include "preload/capture.h"
 
 namespace aliquot::preload {
+namespace {
+
+bool IsEmpty(const Pool& pool) {
+  return pool.Attribute(CU_MEMPOOL_ATTR_USED_MEM_CURRENT).value_or(0) == 0;
+}
+
+// Has the default pool take over if this one is current. False if it is the default pool.
+bool Retire(const Pool& pool) {
+  CUmemoryPool standard = nullptr;
+  CUmemoryPool current = nullptr;
+  CUmemLocation location = pool.location;
+  constexpr CUmemAllocationType kManaged = CU_MEM_ALLOCATION_TYPE_MANAGED;
+  if (pool.managed) {
+    Cuda().cuMemGetDefaultMemPool(&standard, &location, kManaged);
+    Cuda().cuMemGetMemPool(&current, &location, kManaged);
+  } else {
+    Cuda().cuDeviceGetDefaultMemPool(&standard, location.id);
+    Cuda().cuDeviceGetMemPool(&current, location.id);
+  }
+  if (standard == nullptr || current == nullptr || standard == pool.handle) return false;
+  return current != pool.handle ||
+         (pool.managed ? Cuda().cuMemSetMemPool(&location, kManaged, standard)
+                       : Cuda().cuDeviceSetMemPool(location.id, standard)) == CUDA_SUCCESS;
+}
+
+bool DestroyIfDone(const Pool* pool) {
+  if (!pool->doomed) return false;
+  Cuda().cuMemPoolTrimTo(pool->handle, 0);
+  return pool->Taken() == 0 && Cuda().cuMemPoolDestroy(pool->handle) == CUDA_SUCCESS;
+}
+
+}  // namespace
+
+std::optional<uint64_t> GraphMemory(CUdevice device) {
+  cuuint64_t bytes = 0;
+  const CUresult result =
+      Cuda().cuDeviceGetGraphMemAttribute(device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes);
+  return result == CUDA_SUCCESS ? std::optional<uint64_t>(bytes) : std::nullopt;
+}
+
+bool Pools::Doom(Pool& pool) {
+  const RelaxedCapture relaxed;
+  return pool.doomed = !IsEmpty(pool) && Retire(pool);
+}
 
 Pools::Totals Pools::Measure() {
   const RelaxedCapture relaxed;
-  cuuint64_t graph_bytes = 0;
-  if (graph_device_ &&
-      Cuda().cuDeviceGetGraphMemAttribute(*graph_device_, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT,
-                                          &graph_bytes) == CUDA_SUCCESS) {
-    graph_bytes_ = graph_bytes;
-  }
+  pools_.RemoveIf(DestroyIfDone);
+  if (graph_device_) graph_bytes_ = GraphMemory(*graph_device_).value_or(graph_bytes_);
   graph_admitted_ = std::min(graph_admitted_, graph_bytes_);
   Totals totals = {graph_bytes_, 0};
   for (Pool* pool : pools_) {

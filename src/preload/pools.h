@@ -13,8 +13,10 @@ class Card;
 
 struct Pool {
   CUmemoryPool handle = nullptr;
-  Card* card = nullptr;  // Null for a pool in host memory or of another process.
+  Card* card = nullptr;  // Null for a pool in host memory.
+  CUmemLocation location = {};
   bool managed = false;
+  bool doomed = false;  // The program has destroyed it, and Pools will once it is empty.
   std::atomic<uint64_t> charged = 0;   // What it had taken when last measured.
   std::atomic<uint64_t> admitted = 0;  // How much of that was found to fit the limit.
 
@@ -33,6 +35,9 @@ struct Pool {
   }
 };
 
+// What a card has set aside for the process's graphs.
+std::optional<uint64_t> GraphMemory(CUdevice device);
+
 // Not thread-safe: Budget keeps it under its lock.
 class Pools {
  public:
@@ -45,6 +50,10 @@ class Pools {
   void Remove(const Pool& pool) {
     pools_.RemoveIf([&](const Pool* other) { return other == &pool; });
   }
+
+  // Does to a pool all that destroying it does, but keeps it to be measured until it is empty.
+  // False if it is empty already, or the driver will not have it.
+  static bool Doom(Pool& pool);
 
   // From now on graph memory is measured too.
   void AddGraphMemory(CUdevice device) { graph_device_ = device; }

@@ -30,7 +30,7 @@ class Tenancy {
   tenant::Ledger& ledger(size_t level) const { return levels_[level]->ledger; }
   const tenant::EnvironmentLimits& environment() const { return environment_; }
 
-  // The cards that the process may see, in its order. Empty if it may see whatever is there.
+  // The cards that the process may see, in its order. No value if it may see whatever is there.
   std::optional<std::span<const Uuid>> visible_cards() const;
 
   // HAMi's indexed variables count cards as NVML does or, under a grant, as the grant does.

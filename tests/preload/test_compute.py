@@ -1,10 +1,12 @@
 """A compute share is a share of the card's time, whatever shape the work has."""
 
+import resource
 import statistics
 import time
+from pathlib import Path
 
 import pytest
-from harness import GiB, cuda
+from harness import GiB, MiB, cuda
 from harness.allocators import green_context
 from harness.files import record_of
 from harness.shares import (
@@ -158,6 +160,31 @@ def test_a_burst_of_launches_cannot_queue_much_more_than_the_credit(machine):
     puppet = worker(machine, machine.tenant(compute=50))
     assert puppet.ask("repeat 400", puppet.work(KERNEL_SECONDS)).status == 0
     assert puppet.ask("cuCtxSynchronize").seconds < 0.25
+
+
+@sim_only
+def test_a_new_graph_is_not_taken_for_as_short_as_the_kernels_before_it(puppet):
+    stream = puppet.stream()
+    graph = captured(puppet, puppet.work(0.02, stream), stream=stream)
+    for _ in range(5):
+        puppet(f"repeat 4000 {puppet.launch('nothing', stream)} ; cuStreamSynchronize {stream}")
+    puppet("repeat 40 cuGraphLaunch", graph, stream)
+    # All 40 in the queue would take 0.8 s.
+    assert puppet.ask("cuStreamSynchronize", stream).seconds < 0.4
+
+
+@sim_only
+@pytest.mark.unsanitized("a sanitizer cannot do without new address space")
+def test_the_share_comes_into_force_once_a_thread_can_be_started(puppet):
+    launch = puppet.launch("nothing")
+    pid = puppet.pid
+    size = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    before = resource.prlimit(pid, resource.RLIMIT_AS)
+    resource.prlimit(pid, resource.RLIMIT_AS, (size + MiB, before[1]))  # No room for a stack.
+    puppet(f"repeat 3 {launch} ; cuCtxSynchronize")
+    resource.prlimit(pid, resource.RLIMIT_AS, before)
+    expect({Load.on(puppet): near(30)})
+    assert puppet.process.stderr.count("cannot start a thread") == 1
 
 
 def test_a_throttled_server_is_delayed_evenly(puppet):

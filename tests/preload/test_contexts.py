@@ -1,5 +1,7 @@
 """Contexts, stacks, heaps and streams take memory too. The card stays within a stated margin."""
 
+import time
+
 import pytest
 from harness import CONTEXT_MARGIN, OUT_OF_MEMORY, GiB, KiB, MiB, cuda, text, wait_until
 from harness.allocators import ALLOCATORS, create_handle, green_context
@@ -206,6 +208,18 @@ def test_a_module_of_the_heaps_size_is_not_taken_for_the_heap(machine, puppet):
     puppet("cuCtxSetLimit", cuda.HEAP_SIZE, 500 * MiB)
     puppet("cuModuleLoadData ?", f"ptx_table={510 * MiB}")
     puppet.alloc(puppet.free() - 8 * MiB)
+    puppet("launch cuLaunchKernel", kernel, "0 1 1 0 0 ; cuCtxSynchronize")
+    assert machine.used() <= LIMIT + CONTEXT_MARGIN
+
+
+def test_streams_that_take_more_than_the_heap_are_not_taken_for_it(machine, puppet):
+    kernel = kernel_of(puppet, "ptx_heap")
+    puppet("cuCtxSetLimit", cuda.HEAP_SIZE, 32 * MiB)
+    before = puppet.used()
+    puppet("repeat 400 cuStreamCreate ? 1")
+    wait_until(lambda: puppet.used() > before + 100 * MiB, "the streams to be noticed")
+    time.sleep(0.2)  # For the correction to go out of date.
+    puppet.alloc(puppet.free())
     puppet("launch cuLaunchKernel", kernel, "0 1 1 0 0 ; cuCtxSynchronize")
     assert machine.used() <= LIMIT + CONTEXT_MARGIN
 
