@@ -81,6 +81,10 @@ def state(pid):
     return None if letter == "Z" else letter
 
 
+def parent(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
+
+
 def kill_afterwards(machine, pid):
     """For a process of the test's that has left its process group. Returns a way to kill it now."""
     handle = os.pidfd_open(pid)

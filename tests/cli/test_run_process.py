@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from cli.running import hold, kill_afterwards, left_behind, python, run, start, state
+from cli.running import hold, kill_afterwards, left_behind, parent, python, run, start, state
 from harness import TIMEOUT, GiB, Puppet, wait_until
 
 # Prints each signal as it comes, none merged with the next, and ends at SIGRTMAX.
@@ -90,6 +90,19 @@ def test_run_stops_and_continues_with_the_command(machine):
         wait_until(lambda: state(process.pid) == state(pid) == "T", "both to stop")
         resume()
         wait_until(lambda: state(process.pid) == state(pid) == "S", "both to continue")
+
+
+def test_run_that_is_continued_before_its_keeper_hears_of_the_stop_stays_so(machine):
+    process, pid = listen(machine)
+    keeper = parent(pid)
+    os.kill(keeper, signal.SIGSTOP)
+    os.killpg(process.pid, signal.SIGSTOP)
+    wait_until(lambda: state(process.pid) == state(pid) == state(keeper) == "T", "all to stop")
+    process.signal(signal.SIGCONT)
+    os.kill(keeper, signal.SIGCONT)
+    assert process.read_line() == f"got {signal.SIGCONT:d}"
+    process.signal(signal.SIGRTMAX)
+    assert process.wait() == 0
 
 
 def test_descriptors_and_signal_settings_are_inherited_as_they_are(machine):

@@ -1,9 +1,9 @@
 """What must hold whenever only the residents are left, and at rest."""
 
 import os
-from pathlib import Path
 
 from cli.control_support import leftovers, private, succeed, tenants
+from cli.running import parent
 from harness import CONTEXT_MARGIN, TIMEOUT, wait_until
 from harness.files import ledger_total
 from parking.support import wardens
@@ -16,10 +16,6 @@ def eventually(find_faults, timeout):
     except AssertionError:
         faults = find_faults()
         assert not faults, "; ".join(faults)
-
-
-def parent(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
 
 
 class Audit:

@@ -57,7 +57,7 @@ class Keeper {
     const int status = AwaitCommand();
     const bool stays_on = job_.container_runs ? job_.container_runs() : !AwaitStragglers();
     if (!stays_on) Leave();
-    Tell({Report::Kind::kEnded, status, stays_on}, SIGCONT);
+    Tell({Report::Kind::kEnded, status, stays_on});
     if (!stays_on) return;
     if (job_.container_runs) AwaitContainer();
     while (wait(nullptr) > 0) continue;
@@ -66,16 +66,17 @@ class Keeper {
 
  private:
   int AwaitCommand() {
-    for (;;) {
+    for (bool stopped = false;;) {
       signalfd_siginfo ignored{};
       while (read(signals_.get(), &ignored, sizeof ignored) > 0) continue;
       int status = 0;
       for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         if (child != command_) continue;
+        stopped = WIFSTOPPED(status);
         if (WIFCONTINUED(status)) {
-          Tell({Report::Kind::kContinued}, SIGCONT);
-        } else if (WIFSTOPPED(status)) {
-          Tell({Report::Kind::kStopped, status}, WSTOPSIG(status) == SIGSTOP ? SIGSTOP : 0);
+          Tell({Report::Kind::kContinued});
+        } else if (stopped) {
+          channel_.Send(Report{Report::Kind::kStopped, status});
         } else {
           return status;
         }
@@ -83,7 +84,11 @@ class Keeper {
       AwaitEither(signals_, channel_);
       if (!channel_.IsReady()) continue;
       if (const auto relay = channel_.Receive<Relay>()) {
-        if (!relay->went_to_group || getpgid(command_) != group_) kill(command_, relay->signal);
+        if (relay->is_for_run) {
+          if (stopped) SignalRun(relay->signal);
+        } else if (!relay->went_to_group || getpgid(command_) != group_) {
+          kill(command_, relay->signal);
+        }
       } else {
         // Whoever killed `run` meant the command.
         kill(command_, SIGKILL);
@@ -113,9 +118,13 @@ class Keeper {
   }
 
   // The signal follows the report, so that `run` never stays stopped while the command is not.
-  void Tell(const Report& report, int signal) const {
+  void Tell(const Report& report) const {
     channel_.Send(report);
-    if (signal != 0 && getppid() == run_) kill(run_, signal);
+    SignalRun(SIGCONT);
+  }
+
+  void SignalRun(int signal) const {
+    if (getppid() == run_) kill(run_, signal);
   }
 
   void Leave() {

@@ -40,6 +40,7 @@ struct Report {
 struct Relay {
   int signal = 0;
   bool went_to_group = false;
+  bool is_for_run = false;  // SIGSTOP, to be sent back if the command is still stopped.
 };
 
 // Call it in a child of `run`, which must stay a member until the first report.

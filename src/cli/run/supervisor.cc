@@ -13,9 +13,10 @@ namespace {
 constexpr Report kKeeperLost = {Report::Kind::kEnded, W_EXITCODE(0, SIGKILL)};
 
 // The stop is made pending before we look for later news, because the keeper's SIGCONT discards a
-// pending stop but cannot undo one that is raised after it. SIGSTOP comes from the keeper itself.
+// pending stop but cannot undo one that is raised after it. SIGSTOP cannot be kept pending, so the
+// keeper sends it, once it has passed on any SIGCONT that we relayed before.
 void StopLikeCommand(int signal, const Channel& channel) {
-  if (signal == SIGSTOP) return;
+  if (signal == SIGSTOP) return channel.Send(Relay{.signal = signal, .is_for_run = true});
   raise(signal);
   if (!channel.IsReady()) return DeliverPending(signal);
   sigset_t only;
@@ -32,13 +33,16 @@ Report RelayUntilEnd(pid_t keeper, const Channel& channel, const tenant::Fd& sig
   channel.Send(true);
   for (;;) {
     AwaitEither(signals, channel);
+    // Before the signals are read, so that all that came before a report are passed on before it is
+    // acted on.
+    const bool has_report = channel.IsReady();
     for (signalfd_siginfo got{}; read(signals.get(), &got, sizeof got) > 0;) {
       const auto signal = static_cast<int>(got.ssi_signo);
       const auto sender = static_cast<pid_t>(got.ssi_pid);
       if (sender == keeper || (signal == SIGCHLD && got.ssi_code > 0)) continue;
       channel.Send(Relay{signal, witness.WentToGroup(signal, sender)});
     }
-    if (!channel.IsReady()) continue;
+    if (!has_report) continue;
     const Report report = channel.Receive<Report>().value_or(kKeeperLost);
     if (report.kind == Report::Kind::kStopped) {
       StopLikeCommand(WSTOPSIG(report.status), channel);
