@@ -7,6 +7,7 @@ import struct
 
 import pytest
 from harness import GiB
+from harness.damage import overwrite
 from harness.monitor import Monitor
 from harness.pod_folders import Container
 
@@ -15,12 +16,6 @@ pytestmark = pytest.mark.sim_only
 USED, LIMIT = "hami_vgpu_memory_used_bytes", "hami_vgpu_memory_limit_bytes"
 BUSY = "aliquot_tenant_busy_seconds_total"
 UNREADABLE = "aliquot_unreadable_files"
-
-
-def overwrite(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)
 
 
 def cut(path):

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from harness import ROOT, GiB, MiB, wait_until
+from harness.files import record_of
 from harness.monitor import NODE, Monitor
 from harness.pod_folders import Container
 
@@ -108,6 +109,7 @@ def test_counters_include_what_ran_while_no_agent_did(machine):
         puppet = container.puppet()
         assert not puppet.can_alloc(2 * GiB)
         puppet(f"repeat 200 {puppet.work(0.001)} ; cuCtxSynchronize")
+        wait_until(lambda p=puppet: not record_of(machine, p).claims_the_card, "its last charge")
         puppet.kill()
     scrape = Monitor(machine).scrape()
     assert scrape(REFUSED) == 2

@@ -75,12 +75,6 @@ def record_of(machine, name, pid):
     return record
 
 
-def overwrite(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
 class Buffer:
     """Card memory with known contents."""
 

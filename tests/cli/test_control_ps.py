@@ -4,7 +4,6 @@ import os
 import pwd
 import random
 import re
-import shutil
 import signal
 import struct
 
@@ -16,7 +15,6 @@ from cli.control_support import (
     PID_OFFSET,
     needs_namespaces,
     needs_root,
-    overwrite,
     ps,
     record_of,
     refuse,
@@ -26,6 +24,7 @@ from cli.control_support import (
     tenants,
 )
 from harness import GiB, MiB, wait_until
+from harness.damage import overwrite, remove, replace_with
 
 SHORTEST_RECORD = 248  # The fields after these bytes may be missing.
 
@@ -146,18 +145,6 @@ def test_a_tenant_of_hamis_variables_is_shown_with_what_is_nested_in_it(machine)
     assert outer["cards"][0]["memory_granted_bytes"] == 3 * GiB
     assert inner["within"] == outer["name"]
     assert inner["cards"][0]["memory_used_bytes"] == puppet.used()
-
-
-def remove(path):
-    shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-def replace_with(make):
-    def spoil(path):
-        remove(path)
-        make(path)
-
-    return spoil
 
 
 def make_huge(path):

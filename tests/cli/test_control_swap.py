@@ -14,7 +14,6 @@ from cli.control_support import (
     Buffer,
     needs_namespaces,
     needs_root,
-    overwrite,
     record_of,
     refuse,
     share_runtime,
@@ -23,6 +22,7 @@ from cli.control_support import (
     succeed,
 )
 from harness import GiB, MiB, wait_until
+from harness.damage import overwrite
 
 SWAP = ("pause", "job", "--swap")
 NEARLY_NOTHING = 64 * MiB

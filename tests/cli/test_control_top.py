@@ -3,10 +3,16 @@
 import re
 import shlex
 import shutil
+import socket
 
 import pytest
 from cli.control_support import start, succeed
 from harness import GiB, wait_until
+
+
+def is_listening(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(str(path)) == 0
 
 
 class Terminal:
@@ -18,7 +24,7 @@ class Terminal:
         self._machine = machine
         self._tmux = ["tmux", "-f", "/dev/null", "-S", machine.folder / "tmux"]
         machine.start([*self._tmux, "-D"], env={"TMUX": None, "SHELL": "/bin/sh"})
-        wait_until((machine.folder / "tmux").exists)
+        wait_until(lambda: is_listening(machine.folder / "tmux"), "the server")
         top = f"{shlex.quote(str(machine.build.aliquot))} top --interval 0.1 {after}"
         script = f"trap : INT; a=$(stty -g); {before} {top}; s=$?; "
         script += '[ "$a" = "$(stty -g)" ] && echo "restored $s"; exec cat'

@@ -13,7 +13,6 @@ from cli.control_support import (
     NEW_PID_NAMESPACE,
     needs_namespaces,
     needs_root,
-    overwrite,
     private,
     record_of,
     share_runtime,
@@ -22,6 +21,7 @@ from cli.control_support import (
     tenants,
 )
 from harness import GiB, wait_until
+from harness.damage import overwrite
 
 FIRST_SLOTS_BYTES = 8192 + 64  # In a ledger: what the first process holds on the first card.
 SLOTS_USED = 68

@@ -7,8 +7,10 @@ def test_a_label_is_kept(api_server, namespace):
     assert api_server.get(f"{pods}/trainer")["metadata"]["labels"] == {"team": "a"}
 """
 
+import contextlib
 import functools
 import http.client
+import itertools
 import json
 import os
 import secrets
@@ -32,12 +34,20 @@ def tool(name):
     return Path(where.strip()) / "kubernetes/bin" / name
 
 
+# Below those that the kernel gives out, and in a stretch that no other worker of this run has.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 16
+_PORTS = itertools.cycle(range(12000 + 1000 * _WORKER + os.getpid() % 500, 13000 + 1000 * _WORKER))
+
+
+def _is_free(port):
+    with socket.socket() as probe, contextlib.suppress(OSError):
+        probe.bind(("", port))
+        return True
+    return False
+
+
 def free_ports(count):
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in listeners]
-    for listener in listeners:
-        listener.close()
-    return ports
+    return list(itertools.islice(filter(_is_free, _PORTS), count))
 
 
 def pod(name, **metadata):

@@ -45,7 +45,8 @@ class Machine:
         self.on_close(shutil.rmtree, self.folder)
         self.runtime = self.folder / "runtime"
         # Killed runs leave their keepers to tidy up, and every one of those must end.
-        self.on_close(wait_until, lambda: not self.has_keepers(), "the keepers to end")
+        # A warden whose tenant's keeper was killed notices within 30 s.
+        self.on_close(wait_until, lambda: not self.has_keepers(), "the keepers to end", 60)
 
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self.env["ALIQUOT_RUNTIME_DIR"] = str(self.runtime)

@@ -1,28 +1,31 @@
 """Measures the part of a card's time that programs get."""
 
+import contextlib
 import time
+from pathlib import Path
 
 from harness import cuda
+from harness.files import record_of
 from harness.process import wait_until
+from harness.puppet import SIMULATED_ROUNDS_PER_SECOND
 
 KERNEL_SECONDS = 0.001
 STEP_SECONDS = 0.01
 
-# Of a card that two processes keep busy, this much is left after switching between them.
-SHARED = 0.95
-
-_bare_speed = {}
+_measured_speed = []
 
 
 def _rounds_per_second(machine):
     """How fast `work` runs on the bare driver. The best of a few runs is the undisturbed one."""
-    if machine.real not in _bare_speed:
+    if not machine.real:
+        return SIMULATED_ROUNDS_PER_SECOND
+    if not _measured_speed:
         puppet = machine.puppet().open()
         command = f"{puppet.work(0.02)} ; cuCtxSynchronize"
         best = min(puppet.ask(command).seconds for _ in range(8))
-        _bare_speed[machine.real] = puppet.rounds_per_second * 0.02 / best
+        _measured_speed.append(puppet.rounds_per_second * 0.02 / best)
         puppet.kill()
-    return _bare_speed[machine.real]
+    return _measured_speed[0]
 
 
 def worker(machine, env=None, device=0, **options):
@@ -75,14 +78,50 @@ def measure(loads, window):
     ]
 
 
+def _seconds_short_of_cpu():
+    """For how long, in all, some program has been waiting for a CPU. 0 if the kernel won't say."""
+    with contextlib.suppress(OSError):
+        return int(Path("/proc/pressure/cpu").read_text().split()[4].partition("=")[2]) / 1e6
+    return 0
+
+
 def eventually(observe, accept, tries=12):
-    """Passes at the first observation that is right, since a loaded machine spoils some."""
-    seen = []
-    for _ in range(tries):
+    """Passes at the first observation that is right, since a loaded machine spoils some.
+
+    For a minute, those that were made while the CPUs were overrun use up no try.
+    """
+    seen, first = [], time.monotonic()
+    while tries > 0:
+        began, short = time.monotonic(), _seconds_short_of_cpu()
         seen.append(observe())
         if accept(seen[-1]):
             return
+        overrun = _seconds_short_of_cpu() - short > (time.monotonic() - began) / 2
+        tries -= not overrun or began - first > 60
     raise AssertionError(f"none of these was right: {seen}")
+
+
+def left_queued(queue, less_than):
+    """Bounds the seconds of work in flight after `queue()`, which returns a new tenant's puppet."""
+
+    def observe():
+        puppet = queue()
+        seconds = puppet.ask("cuCtxSynchronize").seconds
+        puppet.kill()
+        return seconds
+
+    eventually(observe, lambda seconds: seconds < less_than, tries=3)
+
+
+def charged(machine, puppet, more_than):
+    """Waits for the sampler, which books time some while after it was used."""
+    wait_until(lambda: record_of(machine, puppet).card_seconds > more_than, "a charge", timeout=10)
+
+
+def cleared_flag(puppet):
+    flag = puppet.alloc(4)
+    puppet("cuMemsetD32_v2", flag, "0 1 ; cuCtxSynchronize")
+    return flag
 
 
 def expect(bounds, window=0.3):

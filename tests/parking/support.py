@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 from cli.control_support import Buffer, start, tenants
+from cli.running import parent, state
 from harness import GiB, wait_until
 
 # A context takes about half a GiB, so ROOM holds one tenant of BIG or two of SMALL.
@@ -25,7 +26,9 @@ def shrink_card(machine, room=ROOM):
 
 def swappable(machine, name, size=BIG, residency=0, memory="4GiB", **options):
     flags = ["--swappable", "--gpu", 0, "--min-residency", residency]
-    return Buffer(start(machine, name, *flags, memory=memory, **options), size)
+    puppet = start(machine, name, *flags, memory=memory, **options)
+    wait_until(lambda: parking(machine, name)["has_warden"], "the warden to start")
+    return Buffer(puppet, size)
 
 
 def states(machine):
@@ -41,7 +44,7 @@ def parking(machine, name):
 
 
 def wardens(machine, name):
-    """The PIDs of the warden that `run` started and of what restarts it, which comes first."""
+    """{PID: whether it is a warden and not what restarts one}, of those that `run` started."""
     found = {}
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
@@ -52,12 +55,26 @@ def wardens(machine, name):
                 and name.encode() in words
             ):
                 found[int(process.name)] = b"warden" in words
-    return sorted(found, key=found.get)
+    return found
+
+
+def warden_of(machine, name):
+    def find():
+        return next((pid for pid, is_one in wardens(machine, name).items() if is_one), None)
+
+    return wait_until(find, f"the warden of {name}")
+
+
+def kill_warden(machine, name):
+    warden = warden_of(machine, name)
+    os.kill(warden, signal.SIGKILL)
+    wait_until(lambda: state(warden) is None, "the warden to end")
 
 
 def dismiss_warden(machine, name):
     wait_until(lambda: parking(machine, name)["has_warden"], "the warden")
-    for pid in wardens(machine, name):
+    warden = warden_of(machine, name)
+    for pid in (parent(warden), warden):
         os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not parking(machine, name)["has_warden"], "the warden to go")
 

@@ -1,6 +1,5 @@
 """Whoever swaps can be killed at any step, and no tenant is lost."""
 
-import os
 import random
 import signal
 import time
@@ -12,6 +11,7 @@ from parking.support import (
     BIG,
     SMALL,
     dismiss_warden,
+    kill_warden,
     parked,
     parking,
     shrink_card,
@@ -107,8 +107,7 @@ def test_wardens_that_are_killed_at_random_are_restarted_and_lose_nothing(machin
     chance = random.Random(7)
     for _ in range(8):
         time.sleep(chance.uniform(0, 1.5 if machine.real else 0.3))
-        name = chance.choice("ab")
-        os.kill(wait_until(lambda name=name: wardens(machine, name)[1:])[0], signal.SIGKILL)
+        kill_warden(machine, chance.choice("ab"))
     for loop in loops:
         loop.advance(3).stop()
     check_all(machine, *buffers.values())

@@ -6,9 +6,10 @@ import struct
 import time
 
 import pytest
-from cli.control_support import overwrite, private, record_of, start
+from cli.control_support import private, record_of, start
 from harness import GiB, MiB, wait_until
-from parking.support import BIG, parked, parking, shrink_card, swappable, wardens
+from harness.damage import overwrite
+from parking.support import BIG, parked, parking, shrink_card, swappable, warden_of
 
 HELD_OFFSET, TAKING_OFFSET = 136, 288  # In a record.
 
@@ -53,7 +54,7 @@ def test_a_warden_that_is_stopped_halfway_does_not_hold_up_a_request_that_must_f
     puppet(puppet.launch("wait_flag", puppet.stream(), flag))
     first.send("cuMemAlloc_v2 ?", BIG)
     wait_until(lambda: parked(machine) == {"a"})
-    warden = wardens(machine, "a")[-1]
+    warden = warden_of(machine, "a")
     os.kill(warden, signal.SIGSTOP)
     try:
         assert not second.can_alloc(1000 * GiB)
@@ -76,8 +77,8 @@ def test_a_record_is_believed_only_as_far_as_its_grant(machine, offset, flags):
 def test_a_damaged_ledger_is_named_and_its_warden_stays(machine):
     puppet = swappable(machine, "a").puppet
     swappable(machine, "b")
-    before = wardens(machine, "a")
+    before = warden_of(machine, "a")
     overwrite(private(machine, "a", "ledger"), 0, b"garbage!")
     puppet.send("cuCtxSynchronize")
     wait_until(lambda: "damaged" in (parking(machine, "a")["obstacle"] or ""))
-    assert wardens(machine, "a") == before
+    assert warden_of(machine, "a") == before

@@ -1,5 +1,6 @@
 """Swappable tenants leave the card when others need it, and come back by themselves."""
 
+import fcntl
 import os
 import signal
 import time
@@ -12,6 +13,7 @@ from cli.control_support import (
     Buffer,
     needs_namespaces,
     needs_root,
+    private,
     share_runtime,
     start,
     succeed,
@@ -28,8 +30,10 @@ from parking.support import (
     shrink_card,
     states,
     swappable,
-    wardens,
+    warden_of,
 )
+
+from cli import running
 
 
 @pytest.fixture(autouse=True)
@@ -325,8 +329,11 @@ def test_a_resumed_tenant_counts_as_on_the_card_before_its_warden_knows(machine)
     swappable(machine, "b").puppet.kill()
     standing, whereabouts, in_host_memory = machine.runtime / "a/warden", 8, 2
     wait_until(lambda: standing.read_bytes()[whereabouts] == in_host_memory)
-    warden = wardens(machine, "a")[1]
-    os.kill(warden, signal.SIGSTOP)
+    warden = warden_of(machine, "a")
+    with private(machine, "a", "control").open("r+") as control:
+        fcntl.lockf(control, fcntl.LOCK_EX)  # A warden that is stopped with it keeps `resume` out.
+        os.kill(warden, signal.SIGSTOP)
+        wait_until(lambda: running.state(warden) == "T", "the warden to stop")
     try:
         wait_until(lambda: machine.aliquot("resume", "a").returncode == 0)
         newcomer = swappable(machine, "c", MiB).puppet

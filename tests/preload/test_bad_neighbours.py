@@ -2,36 +2,16 @@
 
 import os
 import random
-import shutil
 import struct
 import threading
 import time
 
 import pytest
 from harness import GiB, shares
+from harness.damage import overwrite, remove, replace_with
 from harness.files import LEASES_OFFSET, record_of, write_grant
 
 pytestmark = pytest.mark.sim_only
-
-
-def remove(path):
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
-
-
-def overwrite(path, data, offset=0):
-    with path.open("r+b") as file:
-        os.pwrite(file.fileno(), data, offset)
-
-
-def replaced_by(make):
-    def replace(path):
-        remove(path)
-        make(path)
-
-    return replace
 
 
 def size(path):
@@ -42,17 +22,17 @@ CONTENT_DAMAGE = {
     "truncated": lambda path: os.truncate(path, 0),
     "cut": lambda path: os.truncate(path, 60),
     "huge": lambda path: os.truncate(path, 1 << 40),
-    "scribbled": lambda path: overwrite(path, random.Random(1).randbytes(size(path))),
+    "scribbled": lambda path: overwrite(path, 0, random.Random(1).randbytes(size(path))),
     # These leave a record's magic, version, card and tenant as they were.
-    "random_fields": lambda path: overwrite(path, random.Random(2).randbytes(size(path)), 32),
-    "extreme_fields": lambda path: overwrite(path, (b"\xff" * 7 + b"\x7f") * 32, 32),
+    "random_fields": lambda path: overwrite(path, 32, random.Random(2).randbytes(size(path))),
+    "extreme_fields": lambda path: overwrite(path, 32, (b"\xff" * 7 + b"\x7f") * 32),
 }
 REPLACEMENTS = {
     "removed": remove,
-    "fifo": replaced_by(os.mkfifo),
-    "directory": replaced_by(os.mkdir),
-    "symlink_loop": replaced_by(lambda path: path.symlink_to(path)),
-    "symlink_to_endless_file": replaced_by(lambda path: path.symlink_to("/dev/zero")),
+    "fifo": replace_with(os.mkfifo),
+    "directory": replace_with(os.mkdir),
+    "symlink_loop": replace_with(lambda path: path.symlink_to(path)),
+    "symlink_to_endless_file": replace_with(lambda path: path.symlink_to("/dev/zero")),
 }
 
 
@@ -119,7 +99,7 @@ def test_a_tenant_that_falsely_claims_to_be_busy_takes_nobodys_share(machine, po
         while not done.wait(0.005):
             now = time.monotonic_ns()
             until = now + int(lease * 1e9)
-            overwrite(record, struct.pack("<6q", until, until, until, 0, 0, now), LEASES_OFFSET)
+            overwrite(record, LEASES_OFFSET, struct.pack("<6q", until, until, until, 0, 0, now))
 
     thread = threading.Thread(target=claim)
     thread.start()

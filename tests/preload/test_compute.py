@@ -16,8 +16,10 @@ from harness.shares import (
     at_least,
     busy,
     captured,
+    charged,
     eventually,
     expect,
+    left_queued,
     measure,
     near,
     worker,
@@ -96,7 +98,7 @@ def test_work_counts_when_its_stream_is_destroyed_before_it_ends(machine):
     puppet = worker(machine, machine.tenant(compute=90))
     stream = puppet.stream()
     puppet(puppet.work(0.5, stream), "; cuStreamDestroy_v2", stream, "; cuCtxSynchronize")
-    assert record_of(machine, puppet).card_seconds > 0.3
+    charged(machine, puppet, more_than=0.3)
 
 
 @sim_only
@@ -157,20 +159,26 @@ def test_idle_time_earns_at_most_100_ms_of_credit(machine):
 
 @sim_only
 def test_a_burst_of_launches_cannot_queue_much_more_than_the_credit(machine):
-    puppet = worker(machine, machine.tenant(compute=50))
-    assert puppet.ask("repeat 400", puppet.work(KERNEL_SECONDS)).status == 0
-    assert puppet.ask("cuCtxSynchronize").seconds < 0.25
+    def queue():
+        puppet = worker(machine, machine.tenant(compute=50))
+        puppet("repeat 400", puppet.work(KERNEL_SECONDS))
+        return puppet
+
+    left_queued(queue, less_than=0.25)
 
 
 @sim_only
-def test_a_new_graph_is_not_taken_for_as_short_as_the_kernels_before_it(puppet):
-    stream = puppet.stream()
-    graph = captured(puppet, puppet.work(0.02, stream), stream=stream)
-    for _ in range(5):
-        puppet(f"repeat 4000 {puppet.launch('nothing', stream)} ; cuStreamSynchronize {stream}")
-    puppet("repeat 40 cuGraphLaunch", graph, stream)
-    # All 40 in the queue would take 0.8 s.
-    assert puppet.ask("cuStreamSynchronize", stream).seconds < 0.4
+def test_a_new_graph_is_not_taken_for_as_short_as_the_kernels_before_it(machine):
+    def queue():
+        puppet = worker(machine, machine.tenant(compute=30))
+        stream = puppet.stream()
+        graph = captured(puppet, puppet.work(0.02, stream), stream=stream)
+        for _ in range(5):
+            puppet("repeat 4000", puppet.launch("nothing", stream), "; cuCtxSynchronize")
+        puppet("repeat 40 cuGraphLaunch", graph, stream)
+        return puppet
+
+    left_queued(queue, less_than=0.4)
 
 
 @sim_only

@@ -8,19 +8,17 @@ import time
 import pytest
 from harness import GiB, cuda, wait_until
 from harness.files import record_of
-from harness.shares import worker
+from harness.shares import cleared_flag, worker
 
 pytestmark = pytest.mark.sim_only
 
 LIMIT = 2 * GiB
 
 
-def fault(puppet, stream=0):
+def fault(puppet):
     """The command that faults while another stream has work that would never end."""
-    flag = puppet.alloc(4)
-    puppet("cuMemsetD32_v2", flag, "0 1")
-    waiting = puppet.launch("wait_flag", puppet.stream(), flag)
-    return f"{waiting} ; {puppet.launch('set_flag', stream, 0)}"
+    waiting = puppet.launch("wait_flag", puppet.stream(), cleared_flag(puppet))
+    return f"{waiting} ; {puppet.launch('set_flag', address=0)}"
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ The simulated driver aborts at any use of a destroyed handle.
 import time
 
 import pytest
-from harness import GiB, cuda
+from harness import GiB, cuda, wait_until
 from harness.files import record_of
-from harness.shares import KERNEL_SECONDS, Load, busy, worker
+from harness.shares import KERNEL_SECONDS, Load, busy, cleared_flag, worker
 
 sim_only = pytest.mark.sim_only
 
@@ -41,12 +41,6 @@ def tenant(request, machine):
     return machine.tenant(**own)
 
 
-def new_flag(puppet):
-    flag = puppet.alloc(4)
-    puppet("cuMemsetD32_v2", flag, "0 1 ; cuCtxSynchronize")
-    return flag
-
-
 def wait_for(puppet, waiter, stream, flag):
     if waiter == "kernel":
         puppet(puppet.launch("wait_flag", stream, flag))
@@ -60,7 +54,7 @@ def wait_for(puppet, waiter, stream, flag):
 @pytest.mark.parametrize("between", [0, pytest.param(100, marks=sim_only)])
 def test_a_launch_that_work_in_flight_waits_for_gets_through(machine, tenant, waiter, between):
     puppet = machine.puppet(tenant).open()
-    flag, waiting, setting = new_flag(puppet), puppet.stream(), puppet.stream()
+    flag, waiting, setting = cleared_flag(puppet), puppet.stream(), puppet.stream()
     wait_for(puppet, waiter, waiting, flag)
     for stream in (waiting, setting):
         puppet("repeat", between, puppet.launch("nothing", stream), timeout=60)
@@ -135,6 +129,7 @@ def test_captured_work_is_neither_held_nor_charged(machine):
     puppet = worker(machine, machine.tenant(compute=1))
     stream = puppet.stream()
     puppet(puppet.work(0.3, stream), "; cuCtxSynchronize")  # A debt of half a minute.
+    wait_until(lambda: not record_of(machine, puppet).claims_the_card, "the sampler to catch up")
     puppet("cuStreamBeginCapture_v2", stream, cuda.GLOBAL)
     time.sleep(PAST_ALL_CREDIT)
     before = record_of(machine, puppet).card_seconds

@@ -7,17 +7,20 @@ import pytest
 from harness import GiB, cuda, wait_until
 from harness.files import record_of
 from harness.ranks import SLOWER_STEP, coupled_ranks
-from harness.shares import Load, eventually, expect, measure, worker
+from harness.shares import (
+    Load,
+    charged,
+    cleared_flag,
+    eventually,
+    expect,
+    left_queued,
+    measure,
+    worker,
+)
 
 pytestmark = pytest.mark.sim_only
 
 QUEUE_DEPTH = 1024
-
-
-def cleared_flag(puppet):
-    flag = puppet.alloc(4)
-    puppet("cuMemsetD32_v2", flag, "0 1 ; cuCtxSynchronize")
-    return flag
 
 
 def fill_a_queue_behind(puppet, flag):
@@ -67,14 +70,16 @@ def test_ranks_that_wait_for_each_other_on_two_cards_keep_moving(machine, comput
 
 
 def test_short_kernels_earn_a_new_long_one_no_run_ahead(machine):
-    puppet = worker(machine, machine.tenant(compute=50))
-    stream = puppet.stream()
-    short = puppet.launch("nothing", stream)
-    puppet("repeat 5000", short, "; cuCtxSynchronize")
-    module = puppet("cuModuleLoadData ? ptx_table=8")
-    puppet("cuModuleUnload", module)  # After which every kernel is new again.
-    puppet("repeat 40", puppet.work(0.02, stream))
-    assert puppet.ask("cuCtxSynchronize").seconds < 0.4
+    def queue():
+        puppet = worker(machine, machine.tenant(compute=50))
+        stream = puppet.stream()
+        puppet("repeat 5000", puppet.launch("nothing", stream), "; cuCtxSynchronize")
+        module = puppet("cuModuleLoadData ? ptx_table=8")
+        puppet("cuModuleUnload", module)  # After which every kernel is new again.
+        puppet("repeat 40", puppet.work(0.02, stream))
+        return puppet
+
+    left_queued(queue, less_than=0.4)
 
 
 @pytest.mark.parametrize("ending", ["stream", "context"])
@@ -112,11 +117,15 @@ def test_a_stall_on_another_card_does_not_lift_this_cards_cap(machine):
 
 def test_following_a_stall_on_another_card_keeps_the_run_ahead_bounded(machine):
     machine.simulate("2x24GiB")
-    tenant = machine.tenant(compute=30)
-    stuck, puppet = machine.puppet(tenant).open(1), worker(machine, tenant)
-    stuck(stuck.launch("wait_flag", stuck.stream(), cleared_flag(stuck)))
-    puppet("repeat 30", puppet.work(0.02, puppet.stream()))
-    assert puppet.ask("cuCtxSynchronize").seconds < 0.25
+
+    def queue():
+        tenant = machine.tenant(compute=30)
+        stuck, puppet = machine.puppet(tenant).open(1), worker(machine, tenant)
+        stuck(stuck.launch("wait_flag", stuck.stream(), cleared_flag(stuck)))
+        puppet("repeat 30", puppet.work(0.02, puppet.stream()))
+        return puppet
+
+    left_queued(queue, less_than=0.25)
 
 
 @pytest.mark.parametrize("call", ["cuStreamBeginCapture_v2 {} 2", "cuDevicePrimaryCtxRelease_v2 0"])
@@ -134,4 +143,4 @@ def test_work_that_outlasts_a_capture_is_charged_after_it(machine):
     puppet(puppet.work(0.6, stream), "; cuStreamBeginCapture_v2", captured, cuda.GLOBAL)
     time.sleep(0.03)  # The sampler sees nothing, and goes to sleep.
     puppet("cuStreamEndCapture", captured, "? ; cuStreamSynchronize", stream)
-    assert record_of(machine, puppet).card_seconds > 0.2
+    charged(machine, puppet, more_than=0.2)

@@ -6,7 +6,7 @@ from cli.control_support import leftovers, private, succeed, tenants
 from cli.running import parent
 from harness import CONTEXT_MARGIN, TIMEOUT, wait_until
 from harness.files import ledger_total
-from parking.support import wardens
+from parking.support import warden_of
 
 
 def eventually(find_faults, timeout):
@@ -42,8 +42,8 @@ class Audit:
         steady, busy, idle = self._population.residents
         found["run"] = steady.puppet.process.pid
         found["keeper"] = parent(steady.pid)
-        found["warden"] = wardens(self._machine, idle.name)[1]
-        found["restarter of wardens"] = wardens(self._machine, busy.name)[0]
+        found["warden"] = warden_of(self._machine, idle.name)
+        found["restarter of wardens"] = parent(warden_of(self._machine, busy.name))
         if self._monitor:
             found["agent"] = self._monitor.process.pid
         return found

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from cli.control_support import Buffer, succeed, tenants
 from cli.running import state
 from harness import OUT_OF_MEMORY, Failed, MiB, wait_until
-from parking.support import shrink_card, wardens
+from parking.support import kill_warden, shrink_card
 
 # With two visitors there is room for only one of the two swappable residents.
 ROOM = 7552 * MiB
@@ -232,9 +232,7 @@ class Population:
         self.do("leave")
 
     def kill_warden(self):
-        (warden,) = wait_until(lambda: wardens(self.machine, self.busy.name)[1:], "the warden")
-        os.kill(warden, signal.SIGKILL)
-        wait_until(lambda: state(warden) is None, "the warden to end")
+        kill_warden(self.machine, self.busy.name)
 
     # Their means
 

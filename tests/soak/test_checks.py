@@ -4,9 +4,10 @@ import random
 import struct
 
 import pytest
-from cli.control_support import overwrite, private, succeed
+from cli.control_support import private, succeed
 from cli.running import python
 from harness import MiB
+from harness.damage import overwrite
 from soak.audit import Audit
 from soak.drift import Drift
 from soak.tenants import Population
@@ -75,10 +76,16 @@ def test_changed_contents_are_found(population):
 
 
 @pytest.mark.parametrize(
-    "paths", [[".draft"], ["steady/.draft"], ["idle/board/a", "idle/board/b"]], ids=str
+    ("paths", "named"),
+    [
+        ([".odd"], ".odd"),
+        (["steady/.odd"], "steady/.odd"),
+        (["idle/board/a", "idle/board/b"], "3 records of idle"),
+    ],
+    ids=str,
 )
-def test_files_that_are_left_are_found(machine, population, paths):
+def test_files_that_are_left_are_found(machine, population, paths, named):
     for path in paths:
         (machine.runtime / path).touch()
-    with pytest.raises(AssertionError, match="left in the runtime directory"):
+    with pytest.raises(AssertionError, match=f"left in the runtime directory: {named}"):
         Audit(population, timeout=0).files()

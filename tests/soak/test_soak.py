@@ -1,5 +1,6 @@
 """Tenants come, go and are moved about for a long time, and nothing drifts (docs/testing.md)."""
 
+import itertools
 import os
 import random
 import time
@@ -11,7 +12,7 @@ from soak.drift import SLACK, Drift
 from soak.tenants import Population
 
 SEED = int(os.environ.get("ALIQUOT_SOAK_SEED") or 1)
-LEAST_AUDITS, LONGEST_ROUND = 6, 30
+LEAST_AUDITS, LONGEST_ROUND, LEAST_STEPS = 6, 30, 3
 
 
 def slack(machine):
@@ -36,7 +37,9 @@ def test_nothing_drifts(machine, capsys):
             if number == 1:
                 for step in population.STEPS:
                     population.do(step)
-            while time.monotonic() < began + seconds * number / audits:
+            for count in itertools.count():
+                if count >= LEAST_STEPS and time.monotonic() > began + seconds * number / audits:
+                    break
                 population.do_any()
                 machine.forget_ended()
                 if monitor:

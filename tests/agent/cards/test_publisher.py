@@ -6,6 +6,7 @@ import time
 import pytest
 from agent.cards.rig import Rig, set_conditions
 from harness import GiB, wait_until
+from harness.kubernetes import tool
 
 pytestmark = pytest.mark.sim_only
 
@@ -23,7 +24,6 @@ class Node:
         self.path = f"/api/v1/nodes/{name}"
         self.create()
         server.create(f"{RBAC}/clusterroles", {"metadata": {"name": name}})
-        self.allow("get", "list", "watch", "patch")
         binding = {
             "metadata": {"name": name},
             "roleRef": {"kind": "ClusterRole", "name": name},
@@ -31,6 +31,7 @@ class Node:
         }
         server.create(f"{RBAC}/clusterrolebindings", binding)
         self.kubeconfig = server.write_kubeconfig(server.account_token(name, "agent"))
+        self.allow("get", "list", "watch", "patch")
 
     def create(self):
         self.server.create("/api/v1/nodes", {"metadata": {"name": self.name}})
@@ -41,6 +42,11 @@ class Node:
             {"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch"]},
         ]
         self.server.patch(f"{RBAC}/clusterroles/{self.name}", {"rules": rules})
+        wait_until(lambda: self._may("patch") == ("patch" in verbs), "the authoriser to catch up")
+
+    def _may(self, verb):
+        asked = [tool("kubectl"), "--kubeconfig", self.kubeconfig, "auth", "can-i", verb, "nodes"]
+        return self.machine.run(asked).returncode == 0
 
     def agent(self, env=None):
         rig = Rig(self.machine, env, node=self.name, kubeconfig=self.kubeconfig)

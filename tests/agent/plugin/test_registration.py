@@ -4,6 +4,7 @@ import http.client
 import json
 import signal
 import socket
+import time
 
 import pytest
 from agent.plugin.kubelet import Device, Rejected
@@ -151,7 +152,10 @@ def test_pods_on_their_way_are_served_before_the_agent_stops(node, port, ending)
 
 def test_draining_ends_at_its_timeout(node):
     node.start("--drain-timeout=2").bind("never-admitted")
+    began = time.monotonic()
     node.stop()
+    assert time.monotonic() - began >= 2
+    assert "--drain-timeout is over" in node.agent.stderr
 
 
 @pytest.mark.parametrize(

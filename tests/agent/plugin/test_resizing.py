@@ -250,17 +250,17 @@ def test_swappable_containers_need_only_fit_one_at_a_time_beside_the_fixed(node)
 
 
 def test_a_parked_container_is_resized_and_wakes_to_its_new_limit(node):
-    node.start("--min-residency=0")
-    first, second = (admit_swappable(node, name, Container(memory=16384))["main"] for name in "ab")
+    node.start("--min-residency=0").admit("fixed", memory=18432)  # It leaves room for one.
+    first, second = (admit_swappable(node, name, Container(memory=4096))["main"] for name in "ab")
     sleeper = node.puppet(first).open()
-    sleeper.alloc(14 * GiB)
-    node.puppet(second).open().alloc(14 * GiB)
+    sleeper.alloc(3 * GiB)
+    node.puppet(second).open().alloc(3 * GiB)
     assert "x-parked yes" in grant_of(first)
-    assert "it holds 14" in resize(node, "a", memoryMiB=8192)
-    assert resize(node, "a", memoryMiB=20480) == "applied"
+    assert "it holds 3590" in resize(node, "a", memoryMiB=2048)
+    assert resize(node, "a", memoryMiB=5120) == "applied"
     assert "x-parked yes" in grant_of(first)
-    sleeper.alloc(5 * GiB)
-    assert sleeper.total() == 20 * GiB
+    sleeper.alloc(GiB)
+    assert sleeper.total() == 5 * GiB
 
 
 def test_memory_that_cannot_be_parked_is_published_and_promised_to_no_fixed_pod(node):
