@@ -18,7 +18,7 @@ struct Paths {
 // `endpoint` is the name of a socket in Paths::plugins that is being served.
 void Register(const Paths& paths, const std::string& endpoint, const std::string& resource);
 
-// The kubelet refuses more than 100 of these in a second.
+// The kubelet refuses more than 100 of these in a second, or 10 at once, from all its clients.
 std::vector<ListedPod> ListPods(const Paths& paths, const std::string& resource);
 
 // Empty if the kubelet has not written the file yet.

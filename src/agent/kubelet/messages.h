@@ -45,7 +45,8 @@ struct Additions {
   std::vector<std::string> cdi_devices;  // As "VENDOR/CLASS=NAME".
 };
 
-// A pod that the kubelet has admitted or is admitting. It gives no UID and no init containers.
+// A pod that the kubelet has admitted or is admitting and, before 1.34, one that has ended or was
+// rejected. It gives no UID, and of the init containers only sidecars.
 struct ListedPod {
   std::string name_space;
   std::string name;

@@ -18,6 +18,7 @@ namespace {
 // Giving up fails a pod for good, and waiting holds up every other pod of the node.
 constexpr Nanos kAllocatePatience = 10 * kSecond;
 constexpr Nanos kPreferPatience = 2 * kSecond;
+constexpr Nanos kTimeForRejectionToShow = 2 * kSecond;
 constexpr auto kLookInterval = std::chrono::milliseconds(100);
 
 Metrics::Value& AddResult(Metrics& metrics, const char* result) {
@@ -106,15 +107,16 @@ std::vector<std::string> Allocator::Awaited(kube::api::Duration timeout) const {
   const auto checkpoint = ReadCheckpoint(paths_, node_.options.vendor.count_resource);
   std::vector<std::string> names;
   for (const NodePod& pod : pods) {
-    if (!pod.terminating && pod.NextToServe(checkpoint) != nullptr)
-      names.push_back(pod.full_name());
+    const NodePod::Asking* next = pod.NextToServe(checkpoint);
+    if (!pod.terminating && next != nullptr && !next->running) names.push_back(pod.full_name());
   }
   return names;
 }
 
 Candidate Allocator::Identify(Sighting& sighting, Nanos patience) const {
   const std::string& resource = node_.options.vendor.count_resource;
-  for (const Nanos deadline = Now() + patience;; std::this_thread::sleep_for(kLookInterval)) {
+  const Nanos start = Now();
+  for (const Nanos deadline = start + patience;; std::this_thread::sleep_for(kLookInterval)) {
     const bool last = Now() >= deadline || stop_.stop_requested();
     try {
       sighting.listed = ListPods(paths_, resource);
@@ -124,7 +126,8 @@ Candidate Allocator::Identify(Sighting& sighting, Nanos patience) const {
       if (last || Now() >= deadline) throw;
       continue;
     }
-    const std::vector<Candidate> candidates = FindCandidates(sighting);
+    std::vector<Candidate> candidates = FindCandidates(sighting);
+    if (Now() - start >= kTimeForRejectionToShow) PassOverRunning(candidates);
     if (candidates.size() == 1) return candidates.front();
     if (candidates.empty()) throw std::runtime_error("its pod has ended or was deleted");
     if (last) {

@@ -18,4 +18,9 @@ std::vector<Candidate> FindCandidates(const Sighting& sighting) {
   return candidates;
 }
 
+void PassOverRunning(std::vector<Candidate>& candidates) {
+  const auto runs = [](const Candidate& each) { return each.container->running; };
+  if (!std::ranges::all_of(candidates, runs)) std::erase_if(candidates, runs);
+}
+
 }  // namespace aliquot::agent::plugin

@@ -26,4 +26,8 @@ struct Candidate {
 // has just rejected shows as failed.
 std::vector<Candidate> FindCandidates(const Sighting& sighting);
 
+// A kubelet that has lost its checkpoint does not ask again about a container that runs, which so
+// stays a candidate. A status can be out of date, so this is only for ties that have lasted.
+void PassOverRunning(std::vector<Candidate>& candidates);
+
 }  // namespace aliquot::agent::plugin

@@ -3,6 +3,17 @@
 #include "kube/objects.h"
 
 namespace aliquot::agent::plugin {
+namespace {
+
+bool IsRunning(const kube::Field& status, const std::string& container) {
+  const auto runs = [&](const kube::Field& item) {
+    return item["name"].Text() == container && item["state"]["running"].present();
+  };
+  return std::ranges::any_of(status["initContainerStatuses"].Items(), runs) ||
+         std::ranges::any_of(status["containerStatuses"].Items(), runs);
+}
+
+}  // namespace
 
 const NodePod::Asking* NodePod::NextToServe(const kubelet::Checkpoint& checkpoint) const {
   for (const Asking& container : asking) {
@@ -36,6 +47,7 @@ NodePod DecodeNodePod(const kube::Value& object, const placement::Vendor& vendor
       for (const kube::Field& variable : item["env"].Items()) {
         container.variables[variable["name"].Text()] = variable["value"].Text();
       }
+      container.running = IsRunning(root["status"], container.name);
       pod.asking.push_back(std::move(container));
     }
   }

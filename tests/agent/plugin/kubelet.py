@@ -75,6 +75,10 @@ class Kubelet:
             ),
         ]
 
+    def lose_checkpoint(self):
+        self._served.clear()
+        self.checkpoint.unlink()
+
     def stop(self):
         for server in self._servers:
             server.stop(0).wait()

@@ -231,3 +231,19 @@ class TestBesideHami:
     def test_without_the_flag_nothing_is_written(self, node):
         node.kubelet.admit(self.bind_as_hami(node, "pod"))
         assert self.phase(node, "pod") == "allocating" and LOCK in node.annotations()
+
+
+def test_a_running_pod_that_the_kubelet_has_forgotten_is_not_taken_for_a_new_one(node):
+    node.stop()
+    node.start("--drain-timeout=600").admit("old", memory=1000)
+    status = {"name": "main", "state": {"running": {}}, "image": "none", "imageID": ""}
+    running = {"phase": "Running", "containerStatuses": [status]}
+    node.api.patch(f"{node.pods}/old/status", {"status": running})
+    before = node.kubelet.registrations
+    node.kubelet.stop()
+    node.kubelet.lose_checkpoint()
+    node.kubelet.start()
+    node.wait_for_registration(before)
+
+    assert node.puppet(node.admit("new", memory=1234)).open().total() == 1234 << 20
+    node.stop()  # Without waiting for the old one to be served.
