@@ -202,18 +202,6 @@ void MakeAbsolute(const char* flag, std::string& path) {
   if (path.size() > 1 && path.ends_with('/')) path.pop_back();
 }
 
-placement::Vendor ReadVendor(const std::string& config_file) {
-  placement::Vendor vendor;
-  if (config_file.empty()) return vendor;
-  try {
-    const kube::Value document = kube::ParseSettings(store::ReadWhole(config_file));
-    if (const kube::Field root(document); root.present()) kube::DecodeDeviceConfig(root, vendor);
-  } catch (const kube::BadInput& error) {
-    throw std::runtime_error(kube::Located(config_file, error));
-  }
-  return vendor;
-}
-
 void CompletePlugin(const std::string& flag, Given& given, plugin::Options& plugin) {
   if (plugin.node_name.empty()) {
     throw std::runtime_error(flag + " needs the node's name, in NODE_NAME or --node-name");
@@ -221,8 +209,7 @@ void CompletePlugin(const std::string& flag, Given& given, plugin::Options& plug
   given.sources.node_name = plugin.node_name;
   plugin.settings = settings::Read(given.sources);
   for (const std::string& warning : plugin.settings.warnings) Log(warning);
-  plugin.vendor = ReadVendor(given.sources.config_file);
-  plugin.vendor.count_resource = plugin.settings.resource_name;
+  plugin.vendor = plugin.settings.vendor;
 
   const std::string name_space = Variable("POD_NAMESPACE");
   const std::string name = Variable("POD_NAME");

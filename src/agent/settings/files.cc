@@ -48,7 +48,7 @@ void WithDocument(const std::string& path, const std::function<void(const Field&
   try {
     const kube::Value document =
         kube::ParseSettings(kube::ReadPlainFile(path, kube::kMaxMountedBytes));
-    if (Field(document).present()) read(Field(document));
+    read(Field(document));
   } catch (const kube::Unreadable& error) {
     throw Refusal(error.what());
   } catch (const kube::BadInput& error) {
@@ -184,9 +184,7 @@ std::optional<Interface> ParseInterface(std::string_view text) {
 void ReadDeviceConfig(const std::string& path, Settings& settings) {
   WithDocument(path, [&](const Field& document) {
     kube::RefuseUnknownDeviceConfigKeys(document);
-    placement::Vendor vendor;
-    kube::DecodeDeviceConfig(document, vendor);
-    settings.resource_name = vendor.count_resource;
+    kube::DecodeDeviceConfig(document, settings.vendor);
 
     Section section(document["nvidia"]);
     ReadSharing(section, settings);

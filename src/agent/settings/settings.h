@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "agent/settings/mig.h"
+#include "placement/config.h"
 
 namespace aliquot::agent::settings {
 
@@ -36,7 +37,7 @@ struct HealthChecks {
 };
 
 struct Settings {
-  std::string resource_name = "nvidia.com/gpu";
+  placement::Vendor vendor;
   int split_count = 10;
   double memory_scaling = 1;
   double core_scaling = 1;

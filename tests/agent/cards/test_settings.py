@@ -77,6 +77,11 @@ def test_an_absent_or_blank_node_config_is_none(machine):
         assert capacity(Rig(machine, node_config=path)) == (10, 24576, 100)
 
 
+def test_a_blank_device_config_is_refused_as_the_scheduler_does(machine):
+    path = write(machine.folder / "blank", "# Nothing yet\n")
+    assert "nvidia: is missing" in refusal(machine, config=path)
+
+
 def test_a_mode_or_an_entry_without_effect_is_reported(machine):
     mps = {"name": "gpu-1", "operatingmode": "mps", "x-why": "a note"}
     rig = Rig(machine, node_config=node_config(machine, mps, {"devicesplitcount": 2}))
