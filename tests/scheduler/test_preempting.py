@@ -1,6 +1,7 @@
 """Evicting for a pod, on cards of 10,000 MiB. No kubelet runs, so a victim stays until deleted."""
 
 import json
+import time
 from contextlib import suppress
 
 import pytest
@@ -9,6 +10,7 @@ from harness.election import Lease, await_role
 from harness.gpu_cluster import await_room, await_verdict, known_node, rehearse
 from harness.kubernetes import ApiError
 from harness.scheduler import NODES, KubeScheduler, Scheduler
+from scheduler.test_resizing import ask, status
 
 RESERVATION = "aliquot.io/preemption"
 FULL = "1/1 CardInsufficientMemory"
@@ -177,6 +179,20 @@ class TestOneLeader:
         apply(scheduler, cluster, [node, other], 5000)
         assert "where pods are ending" in cluster.event("urgent", "Preempting")
         assert evicted(cluster) == ["ending"]
+
+    @pytest.mark.parametrize(("wish", "outcome"), [(3000, "booked"), (7000, "refused")])
+    def test_a_resize_is_judged_once_the_victim_has_gone(
+        self, scheduler, cluster, node, wish, outcome
+    ):
+        assert scheduler.bind(cluster.add_pod("job", memory=2000, **TOP), node) == ""
+        run(cluster, "victim", node, 5000)
+        apply(scheduler, cluster, [node], 4000)
+        await_evicted(cluster, "victim")
+        ask(cluster, memoryMiB=wish)
+        await_seen(scheduler, cluster)
+        time.sleep(0.3)  # For a refusal that comes too early.
+        cluster.delete("victim")
+        status(cluster, outcome)
 
     def test_nobody_is_evicted_for_room_that_is_only_guessed_away(self, scheduler, cluster, node):
         free = known_node(scheduler, cluster, "free")

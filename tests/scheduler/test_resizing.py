@@ -50,6 +50,11 @@ class TestOneLeader:
         assert scheduler.bind(cluster.add_pod("neighbour", memory=3000, cores=20), node) == ""
         return node
 
+    def test_room_that_is_only_held_for_another_pod_is_waited_for(self, scheduler, cluster, node):
+        assert scheduler.filter(cluster.add_pod("guess", memory=3000), [node])["NodeNames"]
+        ask(cluster, memoryMiB=7000)
+        status(cluster, "booked")
+
     def test_the_larger_amounts_are_booked_until_the_agent_answers(self, scheduler, cluster, node):
         ask(cluster, memoryMiB=7000, compute=10)
         booked = status(cluster, "booked")

@@ -223,7 +223,10 @@ class Books {
   void ViewAs(const Applicant* pod);
   void ApplyReservations();
 
+  // In books_resizing.cc.
   void NoteResize(const PodView& view);
+  bool MayFitSoon(const PodView& pod, placement::SwapFactor factor);
+
   Pod& Adopt(const std::shared_ptr<const Applicant>& applicant, Time now);
   Judgement Judge(const Pod& pod, Names nodes) const;
   void Hold(Pod& pod, const std::string& node, Time now);
