@@ -226,6 +226,12 @@ def test_an_init_container_reuses_a_whole_card_and_a_sidecar_does_not():
         assert cards(plan([node, job], ALL)["job"]) == [[("n-GCU-1", 100, 100)], [(card, 100, 100)]]
 
 
+def test_neuron_cores_cannot_be_shared_with_an_init_container():
+    core = {"aws.amazon.com/neuroncore": 1}
+    job = pod("job", core, initContainers=[container("first", core)])
+    assert "cannot be in an init container" in outcomes([job], ALL)["job"]
+
+
 def test_metax_shares_a_card_only_within_a_policy_and_a_class():
     def turns(key, *values):
         return in_turn(SGPU.node("n"), *((SGPU.asks, {key: value}) for value in values))
