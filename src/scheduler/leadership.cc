@@ -20,7 +20,7 @@ Leadership::Leadership(kube::api::Client& client, Informer& informer,
                        std::optional<Election> election)
     : informer_(informer), election_(std::move(election)) {
   if (!election_) return;
-  lease_.emplace(client, election_->in_namespace, election_->lease, nullptr, Log);
+  lease_.emplace(client, election_->in_namespace, election_->lease, Log);
   thread_ = std::jthread([this](const std::stop_token& stop) { Follow(stop); });
 }
 

@@ -5,13 +5,10 @@
 namespace aliquot::kube::api {
 
 LeaseFollower::LeaseFollower(Client& client, const std::string& in_namespace,
-                             const std::string& name,
-                             std::function<void(const LeaseState&)> changed, Log log)
-    : changed_(std::move(changed)),
-      watcher_(client, Path(kLeases, in_namespace),
+                             const std::string& name, Log log)
+    : watcher_(client, Path(kLeases, in_namespace),
                {.changed = [this](const ObjectId&, const Value& lease) { Observe(lease); },
-                .removed = [this](const ObjectId&) { Forget(); },
-                .listed = [this] { listed_ = true; }},
+                .removed = [this](const ObjectId&) { Forget(); }},
                {.selector = Selector::Named(name),
                 .renewal = std::chrono::seconds(8),  // Notices a dead connection within a term.
                 .log = std::move(log)}) {}
@@ -33,19 +30,14 @@ void LeaseFollower::Observe(const Value& lease) {
     const std::lock_guard lock(mutex_);
     if (holder != state_.holder || Clock::now() >= expiry_) ++state_.term;
     state_.holder = holder;
-    state_.renewed = listed_ && !holder.empty();
     expiry_ = Clock::now() + duration;
   }
-  if (changed_) changed_(state());
 }
 
 void LeaseFollower::Forget() {
   record_.clear();
-  {
-    const std::lock_guard lock(mutex_);
-    state_ = {.term = state_.term + 1};
-  }
-  if (changed_) changed_(state());
+  const std::lock_guard lock(mutex_);
+  state_ = {.term = state_.term + 1};
 }
 
 }  // namespace aliquot::kube::api

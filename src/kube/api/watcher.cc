@@ -85,8 +85,11 @@ class Watcher::Loop {
       } catch (const Error& error) {
         // 410: our version is too old. 500 and 504: the server cannot start from it.
         if (error.status() == 410 || error.status() == 500 || error.status() == 504) version_ = "";
-        if (interrupt.stop_requested() && began != Clock::time_point::max()) continue;
-        if (!stop.stop_requested()) Report(error.what(), error.status() != 410);
+        const bool of_watch = began != Clock::time_point::max();
+        if (interrupt.stop_requested() && of_watch) continue;
+        // A watch that has grown too old is routine, and no problem unless the list fails too.
+        if (!stop.stop_requested() && !(of_watch && error.status() == 410))
+          Report(error.what(), error.status() != 410);
         pause = error.retry_after();
       } catch (const BadInput& bad) {
         version_ = "";  // We have missed an event.
@@ -255,10 +258,6 @@ Watcher::~Watcher() = default;
 bool Watcher::synced() const { return loop_->synced(); }
 
 std::string Watcher::problem() const { return loop_->problem(); }
-
-bool Watcher::WaitUntilSynced(Duration timeout, const std::stop_token& stop) const {
-  return loop_->WaitForList(1, timeout, stop);
-}
 
 bool Watcher::Barrier(Duration timeout, const std::stop_token& stop) {
   return loop_->WaitForList(loop_->AskForList(), timeout, stop);

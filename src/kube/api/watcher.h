@@ -48,7 +48,6 @@ class Watcher {
 
   // The first list has been handed over. It stays true.
   bool synced() const;
-  bool WaitUntilSynced(Duration timeout, const std::stop_token& stop = {}) const;
 
   // Why the handler may be out of date now. Empty while it is synced and the watch is open.
   std::string problem() const;

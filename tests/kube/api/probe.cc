@@ -34,9 +34,16 @@ int Number(const Field& field, int absent) {
 }
 
 Value Describe(const LeaseState& state) {
-  return Value::Map({{"holder", kText(state.holder)},
-                     {"renewed", Value::Boolean(state.renewed)},
-                     {"term", Value::Number(static_cast<int64_t>(state.term))}});
+  return Value::Map(
+      {{"holder", kText(state.holder)}, {"term", Value::Number(static_cast<int64_t>(state.term))}});
+}
+
+Value AwaitSync(const Watcher& watcher, const Field& command) {
+  const Clock::time_point deadline = Clock::now() + Timeout(command);
+  while (!watcher.synced() && Clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return Value::Boolean(watcher.synced());
 }
 
 class Probe {
@@ -48,7 +55,7 @@ class Probe {
     if (verb == "watch") return Watch(command);
     if (verb == "follow") return Follow(command);
     if (verb == "record") return Record(command);
-    if (verb == "synced") return Value::Boolean(watcher_->WaitUntilSynced(Timeout(command)));
+    if (verb == "synced") return AwaitSync(*watcher_, command);
     if (verb == "barrier") return Value::Boolean(watcher_->Barrier(Timeout(command)));
     if (verb == "problem") return kText(watcher_->problem());
     if (verb == "lease") return Describe(follower_->state());
@@ -122,10 +129,9 @@ class Probe {
   }
 
   Value Follow(const Field& command) {
-    follower_ = std::make_unique<LeaseFollower>(
-        *client_, command["namespace"].Text(), command["name"].Text(),
-        [](const LeaseState& state) { News("lease", state.holder, Describe(state)); }, LogLine);
-    return Value::Boolean(follower_->watcher().WaitUntilSynced(Timeout(command)));
+    follower_ = std::make_unique<LeaseFollower>(*client_, command["namespace"].Text(),
+                                                command["name"].Text(), LogLine);
+    return AwaitSync(follower_->watcher(), command);
   }
 
   Value Record(const Field& command) {

@@ -93,22 +93,21 @@ class Lease:
         self.server.patch(self.path, {"spec": spec})
 
 
-def after(client, write):
-    client.news.clear()
-    write()
-    return client.wait_for("lease")[2]
+def becomes(client, holder, term):
+    wait_until(lambda: client.do("lease") == {"holder": holder, "term": term}, f"term {term}")
 
 
 def test_a_lease_is_followed_from_holder_to_holder(client, api_server, namespace):
     lease = Lease(api_server, namespace)
     lease.renew("a")
     assert client.do("follow", namespace=namespace, name="leader")
-    assert client.do("lease") == {"holder": "a", "renewed": False, "term": 1}
-    assert after(client, lambda: lease.renew("a")) == {"holder": "a", "renewed": True, "term": 1}
-    assert after(client, lambda: lease.renew("b")) == {"holder": "b", "renewed": True, "term": 2}
-    assert after(client, lambda: lease.renew(""))["holder"] == ""
-    assert after(client, lambda: lease.renew("a"))["holder"] == "a"
-    assert after(client, lambda: api_server.delete(lease.path))["holder"] == ""
+    assert client.do("lease") == {"holder": "a", "term": 1}
+    lease.renew("a")
+    for term, holder in enumerate(["b", "", "a"], start=2):
+        lease.renew(holder)
+        becomes(client, holder, term)
+    api_server.delete(lease.path)
+    becomes(client, "", 5)
 
 
 def test_a_lease_runs_out_and_only_a_renewal_brings_it_back(client, api_server, namespace):
@@ -116,6 +115,10 @@ def test_a_lease_runs_out_and_only_a_renewal_brings_it_back(client, api_server, 
     lease.renew("a", seconds=1)
     assert client.do("follow", namespace=namespace, name="leader")
     wait_until(lambda: client.do("lease")["holder"] == "")
-    label = {"metadata": {"labels": {"a": "b"}}}
-    assert after(client, lambda: api_server.patch(lease.path, label))["holder"] == ""
-    assert after(client, lambda: lease.renew("a")) == {"holder": "a", "renewed": True, "term": 2}
+    # If this brought it back, the next holder's term would be the third.
+    api_server.patch(lease.path, {"metadata": {"labels": {"a": "b"}}})
+    lease.renew("b", seconds=3)
+    becomes(client, "b", 2)
+    becomes(client, "", 2)
+    lease.renew("b")
+    becomes(client, "b", 3)

@@ -157,6 +157,14 @@ def test_each_kind_of_gap_leads_to_a_new_list(victim, faulty):
     assert known(victim) == {}
 
 
+def test_a_watch_that_has_grown_too_old_is_no_problem_during_the_new_list(victim, faulty):
+    faulty.script = [page(1), stream(event("ERROR", {"code": 410, "message": "too old"}))]
+    faulty.otherwise = stream()  # A list that takes its time.
+    watch(victim, "/things")
+    wait_until(lambda: len(faulty.requests) == 3, "the second list")
+    assert victim.do("problem") == ""
+
+
 def test_a_connection_that_falls_silent_is_replaced(victim, faulty):
     faulty.script = [page(1), stream()]
     faulty.otherwise = stream(event("ADDED", thing("a", 2)))
