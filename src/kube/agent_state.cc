@@ -2,21 +2,12 @@
 
 #include "kube/field.h"
 #include "kube/json.h"
+#include "kube/json_annotation.h"
 
 namespace aliquot::kube {
 namespace {
 
 using Phase = AgentState::Phase;
-
-Value ParseOne(std::string_view text) {
-  try {
-    std::vector<Value> values = ParseJson(text);
-    if (values.size() != 1) throw BadInput(0, "must be one JSON object");
-    return std::move(values.front());
-  } catch (const BadInput& error) {
-    throw BadInput(0, std::string(kAgentKey) + ": " + error.what());
-  }
-}
 
 Phase DecodePhase(const Field& field) {
   const std::string text = field.RequiredName();
@@ -51,12 +42,9 @@ const char* ToString(Phase phase) {
 }
 
 AgentState DecodeAgentState(std::string_view text) {
-  const Value value = ParseOne(text);
+  const Value value = ParseObjectAnnotation(kAgentKey, text);
   const Field root(value, kAgentKey);
-  const std::string known = std::to_string(kAgentStateVersion);
-  if (const std::string version = root["version"].RequiredName(); version != known) {
-    root["version"].Fail("is " + placement::Quoted(version) + ", and this release reads " + known);
-  }
+  RequireVersion(root["version"], kAgentStateVersion);
   AgentState state{DecodePhase(root["state"]), root["pod"].Name(), root["reason"].Text()};
   state.unmanaged_mib = DecodeByCard(root["unmanagedMiB"]);
   state.pinned_mib = DecodeByCard(root["pinnedMiB"]);

@@ -5,6 +5,7 @@
 #include "kube/card_id.h"
 #include "kube/field.h"
 #include "kube/json.h"
+#include "kube/json_annotation.h"
 #include "placement/request.h"
 
 namespace aliquot::kube {
@@ -23,17 +24,6 @@ constexpr size_t kMaxProfiles = 32;
 
 [[noreturn]] void Fail(const std::string& key, const std::string& problem) {
   throw BadInput(0, key + ": " + problem);
-}
-
-Value ParseList(const char* key, std::string_view text) {
-  std::vector<Value> values;
-  try {
-    values = ParseJson(text);
-  } catch (const BadInput& error) {
-    Fail(key, error.what());
-  }
-  if (values.size() > 1) Fail(key, "must be one list");
-  return values.empty() ? Value() : values.front();
 }
 
 // Records that end with ':', as a list of maps. Fields beyond `names` are dropped.
@@ -153,7 +143,7 @@ std::vector<Card> DecodeCards(std::string_view text, const std::string& vendor, 
   text = placement::Trim(text);
   const Value list =
       text.starts_with('[') || text.starts_with('{') || text == "null"
-          ? ParseList(key, text)
+          ? ParseAnnotation(key, text)
           : ParseRecords(
                 key, text,
                 {"id", "count", "devmem", "devcore", "type", "numa", "health", "index", "mode"}, 7);
@@ -193,7 +183,7 @@ std::string EncodeCards(const std::vector<Card>& cards) {
 }
 
 placement::Links DecodeLinks(std::string_view text) {
-  const Value list = ParseList(kLinksKey, text);
+  const Value list = ParseAnnotation(kLinksKey, text);
   placement::Links links;
   for (const Field& item : Field(list, kLinksKey).Items()) {
     auto& row = links[item["uuid"].RequiredName()];
@@ -266,7 +256,7 @@ std::string EncodeSlices(const std::vector<placement::ContainerSlices>& containe
 void DecodeInstances(std::string_view text, std::vector<placement::ContainerSlices>& containers) {
   if (text.empty()) return;
   // HAMi may number the containers without those that have no card, so only their order counts.
-  const Value list = ParseList(kInstancesKey, text);
+  const Value list = ParseAnnotation(kInstancesKey, text);
   std::multimap<std::pair<int64_t, int64_t>, Field> ordered;
   for (const Field& item : Field(list, kInstancesKey).Items()) {
     ordered.emplace(std::pair(item["containerIndex"].Integer(0, kMaxIndex),

@@ -14,8 +14,4 @@ void RefuseKey(const std::string& key, const Field& value, const Keys& known);
 // The same for each key of `map` that is not among `known`.
 void RefuseUnknownKeys(const Field& map, const Keys& known);
 
-// For device-config.yaml: its sections, and the keys under "nvidia". All that a release of HAMi has
-// had are known, whichever program reads them, and whether or not any does.
-void RefuseUnknownDeviceConfigKeys(const Field& document);
-
 }  // namespace aliquot::kube

@@ -242,25 +242,4 @@ std::vector<placement::LabelSelector> DecodeRequiredNeighbours(const Field& obje
   return selectors;
 }
 
-void DecodeDeviceConfig(const Field& document, placement::Vendor& vendor) {
-  const Field section = document["nvidia"];
-  if (!section.present()) section.Fail("is missing");
-  const auto rename = [&](const char* key, std::string& resource) {
-    if (std::string name = section[key].Text(); !name.empty()) resource = std::move(name);
-  };
-  rename("resourceCountName", vendor.count_resource);
-  rename("resourceMemoryName", vendor.memory_resource);
-  rename("resourceMemoryPercentageName", vendor.percentage_resource);
-  rename("resourceCoreName", vendor.cores_resource);
-  rename("resourcePriorityName", vendor.priority_resource);
-  const auto set = [&](const char* key, int64_t most, int64_t& setting) {
-    setting = section[key].Integer(0, most, setting);
-  };
-  set("defaultGPUNum", placement::kMaxCardsPerNode, vendor.default_count);
-  set("defaultMemory", placement::kMaxAmount, vendor.default_memory);
-  set("defaultCores", 100, vendor.default_cores);
-  set("memoryFactor", placement::kMaxAmount, vendor.memory_factor);
-  vendor.memory_factor = std::max<int64_t>(vendor.memory_factor, 1);
-}
-
 }  // namespace aliquot::kube

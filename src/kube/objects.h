@@ -42,7 +42,4 @@ DisruptionBudget DecodeDisruptionBudget(const Field& object);
 // The pods beside which a Pod must run, in whichever namespace.
 std::vector<placement::LabelSelector> DecodeRequiredNeighbours(const Field& object);
 
-// Applies HAMi's device-config.yaml, whose settings for the device plugin it passes over.
-void DecodeDeviceConfig(const Field& document, placement::Vendor& vendor);
-
 }  // namespace aliquot::kube

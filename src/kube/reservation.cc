@@ -3,17 +3,15 @@
 #include "kube/annotations.h"
 #include "kube/field.h"
 #include "kube/json.h"
+#include "kube/json_annotation.h"
 
 namespace aliquot::kube {
 
 Reservation DecodeReservation(std::string_view text, const placement::Pod& pod,
                               const placement::Vendor& vendor) {
-  const std::vector<Value> values = ParseJson(text);
-  if (values.size() != 1) throw BadInput(0, std::string(kReservationKey) + ": must be one object");
-  const Field root(values.front(), kReservationKey);
-  if (root["version"].RequiredName() != std::to_string(kReservationVersion)) {
-    root["version"].Fail("is not one that this release reads");
-  }
+  const Value value = ParseObjectAnnotation(kReservationKey, text);
+  const Field root(value, kReservationKey);
+  RequireVersion(root["version"], kReservationVersion);
   Reservation reservation{root["node"].RequiredName(),
                           DecodeSlices(root["devices"].Text(), pod, vendor, kReservationKey)};
   DecodeInstances(root["instances"].Text(), reservation.containers);

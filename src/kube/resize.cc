@@ -6,6 +6,7 @@
 
 #include "kube/field.h"
 #include "kube/json.h"
+#include "kube/json_annotation.h"
 
 namespace aliquot::kube {
 namespace {
@@ -14,25 +15,6 @@ using ResizeState = ResizeStatus::State;
 
 constexpr size_t kLongestToken = 63;
 constexpr int64_t kWholeCard = 100;
-
-Value ParseObject(std::string_view text, const char* key, const char* hint = "") {
-  try {
-    std::vector<Value> values = ParseJson(text);
-    if (values.size() != 1 || values.front().kind != Value::Kind::kMap) {
-      throw BadInput(0, "must be one JSON object");
-    }
-    return std::move(values.front());
-  } catch (const BadInput& error) {
-    throw BadInput(0, std::string(key) + ": " + error.what() + hint);
-  }
-}
-
-void RequireResizeVersion(const Field& field) {
-  const std::string known = std::to_string(kResizeVersion);
-  if (const std::string version = field.RequiredName(); version != known) {
-    field.Fail("is " + placement::Quoted(version) + ", and this release reads " + known);
-  }
-}
 
 std::string DecodeToken(const Field& field) {
   std::string token = field.Text();
@@ -91,9 +73,9 @@ ResizeState DecodeResizeState(const Field& field) {
 
 ResizeRequest DecodeResizeRequest(std::string_view text) {
   const Value value =
-      ParseObject(text, kResizeKey, R"(; write it like {"memoryMiB":8192,"compute":30})");
+      ParseObjectAnnotation(kResizeKey, text, R"(; write it like {"memoryMiB":8192,"compute":30})");
   const Field root(value, kResizeKey);
-  if (root["version"].present()) RequireResizeVersion(root["version"]);
+  if (root["version"].present()) RequireVersion(root["version"], kResizeVersion);
   ResizeRequest request;
   for (const auto& [key, field] : root.Entries()) {
     if (key == "id") {
@@ -127,7 +109,7 @@ std::string EncodeResizeRequest(const ResizeRequest& request) {
 std::string ResizeIdOf(std::string_view request_text) {
   std::string token;
   try {
-    const Value value = ParseObject(request_text, kResizeKey);
+    const Value value = ParseObjectAnnotation(kResizeKey, request_text);
     token = DecodeToken(Field(value)["id"]);
   } catch (const BadInput&) {
     return DigestOf(request_text);
@@ -141,9 +123,9 @@ const char* ToString(ResizeState state) {
 }
 
 ResizeStatus DecodeResizeStatus(std::string_view text) {
-  const Value value = ParseObject(text, kResizeStatusKey);
+  const Value value = ParseObjectAnnotation(kResizeStatusKey, text);
   const Field root(value, kResizeStatusKey);
-  RequireResizeVersion(root["version"]);
+  RequireVersion(root["version"], kResizeVersion);
   ResizeStatus status{root["id"].RequiredName(),     DecodeResizeState(root["state"]),
                       root["reason"].Text(),         root["container"].Name(),
                       DecodeAmounts(root["target"]), DecodeAmounts(root["previous"])};
@@ -170,9 +152,9 @@ std::string EncodeResizeStatus(const ResizeStatus& status) {
 
 ResizeAnswers DecodeResizeAnswers(std::string_view text) {
   if (text.empty()) return {};
-  const Value value = ParseObject(text, kResizeAnswersKey);
+  const Value value = ParseObjectAnnotation(kResizeAnswersKey, text);
   const Field root(value, kResizeAnswersKey);
-  RequireResizeVersion(root["version"]);
+  RequireVersion(root["version"], kResizeVersion);
   ResizeAnswers answers;
   for (const auto& [uid, answer] : root["pods"].Entries()) {
     const std::string state = answer["state"].RequiredName();

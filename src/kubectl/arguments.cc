@@ -149,9 +149,7 @@ All also work as `kubectl aliquot`.
   }
   text += "\nOptions:\n";
   for (const Flag& flag : kFlags) {
-    std::string term;
-    for (const std::string& name : DescribeFlag(flag).names)
-      term += (term.empty() ? "" : ", ") + name;
+    const std::string term = placement::Join(DescribeFlag(flag).names, ", ");
     const std::string scope = *flag.only_for != 0 ? std::string(flag.only_for) + ": " : "";
     text += HelpLine(term + " " + flag.placeholder, scope + flag.help);
   }

@@ -1,5 +1,6 @@
 #include "kubectl/installation.h"
 
+#include "kube/device_config.h"
 #include "kube/documents.h"
 
 namespace aliquot::kubectl {

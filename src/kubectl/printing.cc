@@ -1,6 +1,7 @@
 #include "kubectl/printing.h"
 
 #include <algorithm>
+#include <span>
 
 namespace aliquot::kubectl {
 
@@ -24,16 +25,10 @@ std::string Table(const std::vector<Row>& rows) {
   return text;
 }
 
-std::string Join(const std::vector<std::string>& items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) text.append(text.empty() ? "" : separator).append(item);
-  return text;
-}
-
 std::string Some(const std::vector<std::string>& names) {
   constexpr ptrdiff_t kMost = 3;
   if (std::ssize(names) <= kMost) return Join(names, ", ");
-  return Join({names.begin(), names.begin() + kMost}, ", ") + " and " +
+  return Join(std::span(names).first(kMost), ", ") + " and " +
          std::to_string(std::ssize(names) - kMost) + " more";
 }
 

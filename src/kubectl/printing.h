@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kube/value.h"
+#include "placement/words.h"
 #include "program/printable.h"
 
 namespace aliquot::kubectl {
@@ -15,7 +16,7 @@ std::string Line(std::string_view text);
 using Row = std::vector<std::string>;
 std::string Table(const std::vector<Row>& rows);
 
-std::string Join(const std::vector<std::string>& items, std::string_view separator);
+using placement::Join;
 
 // "a, b, c and 7 more".
 std::string Some(const std::vector<std::string>& names);

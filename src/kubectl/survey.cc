@@ -76,7 +76,7 @@ Survey TakeSurvey(api::Client& client, const api::Call& call, const Installation
     if (agents.contains(pod.id.path())) AddAgent(object, pod, survey);
     AddPod(std::move(pod), survey);
   };
-  client.List(api::Path(api::kPods), {{.fields = "status.phase!=Succeeded,status.phase!=Failed"}},
+  client.List(api::Path(api::kPods), {api::Selector::UnendedPods()},
               Guarded("pod", survey, add_pod), call);
   return survey;
 }

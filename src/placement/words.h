@@ -1,6 +1,7 @@
 // The small grammar that labels and annotations share.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,6 +23,18 @@ std::vector<std::string_view> Split(std::string_view text, char separator);
 
 // The items of a comma list that are not blank.
 std::vector<std::string> CommaList(std::string_view text);
+
+// The items, or what `text_of` makes of each, with `separator` between them.
+template <typename Items = std::vector<std::string>, typename TextOf = std::identity>
+std::string Join(const Items& items, std::string_view separator, TextOf text_of = {}) {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text.append(before).append(std::invoke(text_of, item));
+    before = separator;
+  }
+  return text;
+}
 
 // Go's spellings: 1, t, T, true, TRUE, True, and their opposites.
 std::optional<bool> ParseBoolean(std::string_view text);

@@ -13,7 +13,6 @@ using kube::Field;
 using kube::Value;
 
 // A pod that ends leaves the watch, as if it had been deleted.
-constexpr const char* kNotEnded = "status.phase!=Succeeded,status.phase!=Failed";
 
 constexpr std::chrono::seconds kBarrierTimeout{30};
 
@@ -34,7 +33,7 @@ Informer::Informer(State& state, api::Client& client, Scribe& scribe,
              [this](const ObjectId& id) {
                ForgetPod({id.in_namespace, id.name, id.uid});
              }},
-            {.selector = {.fields = kNotEnded}, .log = Log}),
+            {.selector = kube::api::Selector::UnendedPods(), .log = Log}),
       quotas_(client, api::Path(api::kResourceQuotas),
               {[this](const ObjectId&, const Value& object) { SeeQuota(object); },
                [this](const ObjectId& id) { ForgetQuota(id); }},

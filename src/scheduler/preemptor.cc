@@ -190,9 +190,8 @@ bool Preemptor::Reserve(const Books::Suit& suit, Plan& plan) {
 // If this stops half way, the reservation's next review finds what is still in the way.
 void Preemptor::EvictAll(const Applicant& pod, const Plan& plan) {
   if (!plan.victims.empty()) state_.counters.CountPreemption(/*blocked=*/false);
-  std::string names;
-  for (const PodId& victim : plan.victims)
-    names += (names.empty() ? "" : ", ") + NameFor(pod.id, victim);
+  const std::string names = placement::Join(
+      plan.victims, ", ", [&](const PodId& victim) { return NameFor(pod.id, victim); });
   scribe_.Tell(pod.id, "Preempting",
                "room is held on " + plan.node +
                    (names.empty() ? ", where pods are ending" : " by evicting " + names));

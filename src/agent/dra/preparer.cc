@@ -21,14 +21,10 @@ void RequireUid(const std::string& uid) {
 }
 
 std::string Describe(const store::Claim& claim) {
-  std::string text;
-  for (const store::Share& share : claim.shares) {
-    text += text.empty() ? "" : ", ";
-    text += share.admin ? "admin access to "
-                        : fmt::format("{} MiB and {}% of ", share.memory_mib, share.compute);
-    text += share.device;
-  }
-  return text;
+  return placement::Join(claim.shares, ", ", [](const store::Share& share) {
+    if (share.admin) return "admin access to " + share.device;
+    return fmt::format("{} MiB and {}% of {}", share.memory_mib, share.compute, share.device);
+  });
 }
 
 bool IsUnused(const store::Claim& claim, const std::vector<ClaimPod>& pods) {

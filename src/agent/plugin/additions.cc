@@ -18,12 +18,6 @@ constexpr const char* kListFolder = "/var/run/nvidia-container-devices";
 
 std::string FolderOf(const char* file) { return std::filesystem::path(file).parent_path(); }
 
-std::string WithCommas(const std::vector<std::string>& names) {
-  std::string list;
-  for (const std::string& name : names) list.append(list.empty() ? "" : ",").append(name);
-  return list;
-}
-
 void AddDeviceNodes(const std::vector<std::string>& nodes, const std::string& dev_root,
                     Additions& additions) {
   for (const std::filesystem::path node : nodes) {
@@ -48,10 +42,8 @@ void AddLimitVariables(const store::Record& record, Additions& additions) {
   if (record.priority != kDefaultPriority) {
     copies["CUDA_TASK_PRIORITY"] = std::to_string(record.priority);
   }
-  std::string& list = additions.variables[tenant::kCopiesVariable];
-  for (const auto& [name, value] : copies) {
-    list.append(list.empty() ? "" : ",").append(name).append("=").append(value);
-  }
+  additions.variables[tenant::kCopiesVariable] =
+      placement::Join(copies, ",", [](const auto& copy) { return copy.first + "=" + copy.second; });
   additions.variables.merge(copies);
 }
 
@@ -89,7 +81,8 @@ void AddCards(const store::Record& record, const cards::Snapshot& cards, const O
     const cards::Card& card = *cards.Find(slice.uuid);
     if (options.pass_device_specs) AddDeviceNodes(card.device_nodes, options.dev_root, additions);
   }
-  additions.variables[kVisibleDevices] = settings.list_as_mounts ? kListFolder : WithCommas(names);
+  additions.variables[kVisibleDevices] =
+      settings.list_as_mounts ? kListFolder : placement::Join(names, ",");
   if (options.pass_device_specs) AddDeviceNodes(cards.control_nodes, options.dev_root, additions);
   if (options.gds) additions.variables["NVIDIA_GDS"] = "enabled";
   if (options.mofed) additions.variables["NVIDIA_MOFED"] = "enabled";
@@ -101,7 +94,7 @@ void AddCdiDevices(const store::Record& record, const std::vector<std::string>& 
   if (options.settings.list_as_cdi_devices) additions.cdi_devices = names;
   if (options.settings.list_in_cdi_annotation) {
     const std::string key = options.cdi_annotation_prefix + "nvidia-device-plugin_" + record.uid;
-    additions.annotations[key] = WithCommas(names);
+    additions.annotations[key] = placement::Join(names, ",");
   }
 }
 

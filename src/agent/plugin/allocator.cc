@@ -28,15 +28,14 @@ Metrics::Value& AddResult(Metrics& metrics, const char* result) {
 }
 
 std::string Describe(const store::Record& record) {
-  std::string text;
-  for (const cards::MigDevice& device : record.devices) {
-    text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", device.uuid, device.profile);
+  if (!record.devices.empty()) {
+    return placement::Join(record.devices, ", ", [](const cards::MigDevice& device) {
+      return fmt::format("{} ({})", device.uuid, device.profile);
+    });
   }
-  if (!text.empty()) return text;
-  for (const placement::Slice& slice : record.slices) {
-    text += fmt::format("{}{} MiB and {}% of {}", text.empty() ? "" : ", ", slice.memory,
-                        slice.cores, slice.uuid);
-  }
+  std::string text = placement::Join(record.slices, ", ", [](const placement::Slice& slice) {
+    return fmt::format("{} MiB and {}% of {}", slice.memory, slice.cores, slice.uuid);
+  });
   if (record.swappable) text += ", swappable";
   return record.enforced() ? text : text + ", not enforced";
 }

@@ -50,12 +50,10 @@ void CheckResizable(const store::Record& record, const cards::Snapshot& cards) {
 }
 
 std::string DescribeTarget(const kube::AmountsByCard& target) {
-  std::string text;
-  for (const auto& [uuid, amounts] : target) {
-    text += fmt::format("{}{} MiB and {}% of {}", text.empty() ? "" : ", ", amounts.memory_mib,
-                        amounts.compute, uuid);
-  }
-  return text;
+  return placement::Join(target, ", ", [](const auto& entry) {
+    const auto& [uuid, amounts] = entry;
+    return fmt::format("{} MiB and {}% of {}", amounts.memory_mib, amounts.compute, uuid);
+  });
 }
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <charconv>
 
 #include "core/uuid.h"
+#include "kube/device_config.h"
 #include "kube/documents.h"
 #include "kube/files.h"
 #include "kube/known_keys.h"
-#include "kube/objects.h"
 
 namespace aliquot::agent::settings {
 namespace {

@@ -69,9 +69,13 @@ Selector Selector::Where(std::string_view field, std::string_view value) {
   return {.fields = fields};
 }
 
+Selector Selector::UnendedPods() {
+  return {.fields = "status.phase!=Succeeded,status.phase!=Failed"};
+}
+
 Selector Selector::UnendedPodsOf(std::string_view node_name) {
   Selector selector = Where("spec.nodeName", node_name);
-  selector.fields += ",status.phase!=Succeeded,status.phase!=Failed";
+  selector.fields += "," + UnendedPods().fields;
   return selector;
 }
 

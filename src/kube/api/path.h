@@ -54,6 +54,7 @@ struct Selector {
   static Selector Where(std::string_view field, std::string_view value);
 
   // A pod that ends then leaves a watch, and lists are short on a node with many finished jobs.
+  static Selector UnendedPods();
   static Selector UnendedPodsOf(std::string_view node_name);
 
   std::string labels = {};

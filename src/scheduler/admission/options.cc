@@ -1,5 +1,6 @@
 #include "scheduler/admission/options.h"
 
+#include "kube/device_config.h"
 #include "kube/known_keys.h"
 #include "kube/objects.h"
 

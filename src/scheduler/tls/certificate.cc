@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "http/openssl.h"
+#include "placement/words.h"
 
 namespace aliquot::tls {
 namespace {
@@ -121,9 +122,7 @@ Identity Issue(const Names& names, Time now, std::chrono::seconds lifetime) {
        set(X509_getm_notAfter(certificate), now + lifetime));
   NameUniquely(certificate);
 
-  std::string list;
-  for (const std::string& name : names) list += (list.empty() ? "" : ",") + name;
-  Extend(certificate, NID_subject_alt_name, list);
+  Extend(certificate, NID_subject_alt_name, placement::Join(names, ","));
   Extend(certificate, NID_basic_constraints, "critical,CA:FALSE");
   Extend(certificate, NID_ext_key_usage, "serverAuth");
   Extend(certificate, NID_subject_key_identifier, "hash");

@@ -1,7 +1,6 @@
 #include "scheduler/tls/files.h"
 
-#include <condition_variable>
-
+#include "kube/api/waiting.h"
 #include "kube/documents.h"
 #include "kube/files.h"
 
@@ -48,11 +47,8 @@ bool FileFollower::Load() {
 }
 
 void FileFollower::Follow(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any never;
   std::string told;
-  while (!never.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
+  while (kube::api::SleepUntil(std::chrono::steady_clock::now() + kInterval, stop)) {
     try {
       if (Load()) log_("serving the new certificate in " + certificate_file_);
       told.clear();

@@ -1,0 +1,16 @@
+// HAMi's device-config.yaml, which the scheduler, the agent and the commands all read.
+#pragma once
+
+#include "kube/field.h"
+#include "placement/config.h"
+
+namespace aliquot::kube {
+
+// Passes over the settings for the device plugin. Throws BadInput.
+void DecodeDeviceConfig(const Field& document, placement::Vendor& vendor);
+
+// Its sections, and the keys under "nvidia". All that a release of HAMi has had are known,
+// whichever program reads them, and whether or not any does.
+void RefuseUnknownDeviceConfigKeys(const Field& document);
+
+}  // namespace aliquot::kube
