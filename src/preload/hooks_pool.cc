@@ -198,12 +198,12 @@ CUresult cuMemPoolDestroy(CUmemoryPool handle) {
   Process* process = Process::IfOpen();
   Pool* pool = process != nullptr ? FindPool(*process, handle) : nullptr;
   if (pool == nullptr) return Cuda().cuMemPoolDestroy(handle);
-  const bool kept = pool->card != nullptr &&
-                    pool->card->budget.RemovePool(*pool) == Budget::Removal::kKeptUntilEmpty;
   CUresult result = CUDA_SUCCESS;
   {
     // Under the lock, as the handle may be given out again at once.
     const Lock lock(process->pools_mutex);
+    const bool kept = pool->card != nullptr &&
+                      pool->card->budget.RemovePool(*pool) == Budget::Removal::kKeptUntilEmpty;
     result = CurrentPoolChanged(kept ? CUDA_SUCCESS : Cuda().cuMemPoolDestroy(handle));
     if (result == CUDA_SUCCESS) process->pools.Erase(KeyOf(handle));
   }

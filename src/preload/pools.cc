@@ -7,10 +7,6 @@
 namespace aliquot::preload {
 namespace {
 
-bool IsEmpty(const Pool& pool) {
-  return pool.Attribute(CU_MEMPOOL_ATTR_USED_MEM_CURRENT).value_or(0) == 0;
-}
-
 // Has the default pool take over if this one is current. False if it is the default pool.
 bool Retire(const Pool& pool) {
   CUmemoryPool standard = nullptr;
@@ -30,10 +26,15 @@ bool Retire(const Pool& pool) {
                        : Cuda().cuDeviceSetMemPool(location.id, standard)) == CUDA_SUCCESS;
 }
 
+// What it has in use would not tell, as that leaves out frees that are still in a stream.
+bool TrimsToNothing(const Pool& pool) {
+  Cuda().cuMemPoolTrimTo(pool.handle, 0);
+  return pool.Taken() == 0;
+}
+
 bool DestroyIfDone(const Pool* pool) {
-  if (!pool->doomed) return false;
-  Cuda().cuMemPoolTrimTo(pool->handle, 0);
-  return pool->Taken() == 0 && Cuda().cuMemPoolDestroy(pool->handle) == CUDA_SUCCESS;
+  return pool->doomed && TrimsToNothing(*pool) &&
+         Cuda().cuMemPoolDestroy(pool->handle) == CUDA_SUCCESS;
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ std::optional<uint64_t> GraphMemory(CUdevice device) {
 
 bool Pools::Doom(Pool& pool) {
   const RelaxedCapture relaxed;
-  return pool.doomed = !IsEmpty(pool) && Retire(pool);
+  return pool.doomed = !TrimsToNothing(pool) && Retire(pool);
 }
 
 Pools::Totals Pools::Measure() {

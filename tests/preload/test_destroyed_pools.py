@@ -4,6 +4,7 @@ import struct
 
 import pytest
 from harness import CONTEXT_MARGIN, OUT_OF_MEMORY, GiB, cuda
+from harness.shares import cleared_flag
 
 LIMIT = 2 * GiB
 PINNED, MANAGED = 1, 2
@@ -46,6 +47,19 @@ def test_it_is_charged_until_it_is_empty(machine, puppet, kind):
 
     puppet("cuMemFreeAsync", address, "0 ; cuCtxSynchronize")
     assert machine.used() < GiB
+    assert puppet.can_alloc(GiB)
+
+
+def test_it_is_charged_while_its_last_free_waits_in_a_stream(puppet, kind):
+    pool, stream, flag = create(puppet, kind), puppet.stream(), cleared_flag(puppet)
+    other = puppet.stream()
+    address = puppet("cuMemAllocFromPoolAsync ?", GiB, pool, stream)
+    puppet(puppet.launch("wait_flag", stream, flag), "; cuMemFreeAsync", address, stream)
+    puppet("cuMemPoolDestroy", pool, "; cuStreamSynchronize", other)
+    another = create(puppet, kind)
+    assert puppet.ask("cuMemAllocFromPoolAsync ?", GiB, another, other).status == OUT_OF_MEMORY
+
+    puppet(puppet.launch("set_flag", other, flag), "; cuCtxSynchronize")
     assert puppet.can_alloc(GiB)
 
 
