@@ -107,7 +107,7 @@ std::vector<std::string> Allocator::Awaited(kube::api::Duration timeout) const {
   std::vector<std::string> names;
   for (const NodePod& pod : pods) {
     const NodePod::Asking* next = pod.NextToServe(checkpoint);
-    if (!pod.terminating && next != nullptr && !next->running) names.push_back(pod.full_name());
+    if (!pod.terminating && next != nullptr && !next->started) names.push_back(pod.full_name());
   }
   return names;
 }
@@ -126,7 +126,7 @@ Candidate Allocator::Identify(Sighting& sighting, Nanos patience) const {
       continue;
     }
     std::vector<Candidate> candidates = FindCandidates(sighting);
-    if (Now() - start >= kTimeForRejectionToShow) PassOverRunning(candidates);
+    if (Now() - start >= kTimeForRejectionToShow) PassOverStarted(candidates);
     if (candidates.size() == 1) return candidates.front();
     if (candidates.empty()) throw std::runtime_error("its pod has ended or was deleted");
     if (last) {

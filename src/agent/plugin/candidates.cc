@@ -18,9 +18,9 @@ std::vector<Candidate> FindCandidates(const Sighting& sighting) {
   return candidates;
 }
 
-void PassOverRunning(std::vector<Candidate>& candidates) {
-  const auto runs = [](const Candidate& each) { return each.container->running; };
-  if (!std::ranges::all_of(candidates, runs)) std::erase_if(candidates, runs);
+void PassOverStarted(std::vector<Candidate>& candidates) {
+  const auto started = [](const Candidate& each) { return each.container->started; };
+  if (!std::ranges::all_of(candidates, started)) std::erase_if(candidates, started);
 }
 
 }  // namespace aliquot::agent::plugin

@@ -26,8 +26,9 @@ struct Candidate {
 // has just rejected shows as failed.
 std::vector<Candidate> FindCandidates(const Sighting& sighting);
 
-// A kubelet that has lost its checkpoint does not ask again about a container that runs, which so
-// stays a candidate. A status can be out of date, so this is only for ties that have lasted.
-void PassOverRunning(std::vector<Candidate>& candidates);
+// A kubelet that has lost its checkpoint does not ask again about a container that has started,
+// which so stays a candidate. A status can be out of date, so this is only for ties that have
+// lasted.
+void PassOverStarted(std::vector<Candidate>& candidates);
 
 }  // namespace aliquot::agent::plugin

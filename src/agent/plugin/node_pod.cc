@@ -5,12 +5,14 @@
 namespace aliquot::agent::plugin {
 namespace {
 
-bool IsRunning(const kube::Field& status, const std::string& container) {
-  const auto runs = [&](const kube::Field& item) {
-    return item["name"].Text() == container && item["state"]["running"].present();
+bool HasStarted(const kube::Field& status, const std::string& container) {
+  const auto started = [&](const kube::Field& item) {
+    const kube::Field state = item["state"];
+    return item["name"].Text() == container &&
+           (state["running"].present() || state["terminated"].present());
   };
-  return std::ranges::any_of(status["initContainerStatuses"].Items(), runs) ||
-         std::ranges::any_of(status["containerStatuses"].Items(), runs);
+  return std::ranges::any_of(status["initContainerStatuses"].Items(), started) ||
+         std::ranges::any_of(status["containerStatuses"].Items(), started);
 }
 
 }  // namespace
@@ -47,7 +49,7 @@ NodePod DecodeNodePod(const kube::Value& object, const placement::Vendor& vendor
       for (const kube::Field& variable : item["env"].Items()) {
         container.variables[variable["name"].Text()] = variable["value"].Text();
       }
-      container.running = IsRunning(root["status"], container.name);
+      container.started = HasStarted(root["status"], container.name);
       pod.asking.push_back(std::move(container));
     }
   }

@@ -15,7 +15,7 @@ struct NodePod : placement::Pod {
     size_t position = 0;  // In `containers`.
     std::string name;
     placement::StringMap variables;  // Those that its spec gives outright.
-    bool running = false;            // As the kubelet last reported.
+    bool started = false;            // It runs or has ended, as the kubelet last reported.
   };
 
   std::vector<Asking> asking;  // In the kubelet's order.

@@ -233,10 +233,11 @@ class TestBesideHami:
         assert self.phase(node, "pod") == "allocating" and LOCK in node.annotations()
 
 
-def test_a_running_pod_that_the_kubelet_has_forgotten_is_not_taken_for_a_new_one(node):
+@pytest.mark.parametrize("state", [{"running": {}}, {"terminated": {"exitCode": 0}}], ids=str)
+def test_a_container_that_the_kubelet_has_forgotten_is_not_taken_for_a_new_one(node, state):
     node.stop()
     node.start("--drain-timeout=600").admit("old", memory=1000)
-    status = {"name": "main", "state": {"running": {}}, "image": "none", "imageID": ""}
+    status = {"name": "main", "state": state, "image": "none", "imageID": ""}
     running = {"phase": "Running", "containerStatuses": [status]}
     node.api.patch(f"{node.pods}/old/status", {"status": running})
     before = node.kubelet.registrations
