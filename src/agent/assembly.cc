@@ -79,9 +79,9 @@ void Assembly::WatchPods() {
 std::optional<std::set<std::string>> Assembly::PodsWithCards() const {
   std::optional<std::set<std::string>> uids = pods_ ? pods_->Booked() : std::nullopt;
   if (!uids || !claim_pods_) return uids;
-  const auto with_claims = claim_pods_->Watched();
+  auto with_claims = claim_pods_->Booked();
   if (!with_claims) return std::nullopt;
-  for (const dra::ClaimPod& pod : *with_claims) uids->insert(pod.uid);
+  uids->merge(*with_claims);
   return uids;
 }
 

@@ -39,6 +39,28 @@ std::optional<std::vector<ClaimPod>> ClaimPods::Watched() const {
   return pods;
 }
 
+std::optional<std::set<std::string>> ClaimPods::Booked() const {
+  const std::lock_guard lock(mutex_);
+  if (!listed_ || !stored_) return std::nullopt;
+  std::set<std::string> uids;
+  for (const auto& entry : pods_) {
+    const auto books = [&](const store::Claim& claim) {
+      return entry.second.Has(claim.name_space, claim.name) &&
+             !std::ranges::all_of(claim.shares, &store::Share::admin);
+    };
+    // An unreadable claim may be anybody's.
+    if (!stored_->unreadable_claims.empty() || std::ranges::any_of(stored_->claims, books)) {
+      uids.insert(entry.first);
+    }
+  }
+  return uids;
+}
+
+void ClaimPods::NoteStored(const store::Store::Contents& contents) {
+  const std::lock_guard lock(mutex_);
+  stored_ = contents;
+}
+
 void ClaimPods::Note(const std::string& uid, const ClaimPod& pod) {
   const std::lock_guard lock(mutex_);
   if (pod.claims.empty() ? pods_.erase(uid) != 0 : std::exchange(pods_[uid], pod) != pod) {

@@ -5,6 +5,7 @@
 
 #include "agent/dra/claim_pod.h"
 #include "agent/plugin/wakeup.h"
+#include "agent/store/store.h"
 #include "kube/api/watcher.h"
 
 namespace aliquot::agent::dra {
@@ -21,6 +22,11 @@ class ClaimPods {
   // As the watch last told. None before it has told anything.
   std::optional<std::vector<ClaimPod>> Watched() const;
 
+  // The UIDs of those whose memory on the cards is booked: not those that have only another
+  // driver's claims, or admin access. None until both the watch and NoteStored have told.
+  std::optional<std::set<std::string>> Booked() const;
+  void NoteStored(const store::Store::Contents& contents);
+
   // Rung when Watched() changes.
   plugin::Wakeup& changes() { return changes_; }
 
@@ -34,6 +40,7 @@ class ClaimPods {
   mutable std::mutex mutex_;
   std::map<std::string, ClaimPod> pods_;
   bool listed_ = false;
+  std::optional<store::Store::Contents> stored_;
 
   kube::api::Watcher watcher_;
 };

@@ -20,6 +20,8 @@ void RequireUid(const std::string& uid) {
   if (!IsValidTenantName(uid)) throw std::runtime_error(placement::Quoted(uid) + " is no UID");
 }
 
+constexpr Nanos kLongestPauseBetweenLists = 30 * kSecond;
+
 std::string Describe(const store::Claim& claim) {
   return placement::Join(claim.shares, ", ", [](const store::Share& share) {
     if (share.admin) return "admin access to " + share.device;
@@ -86,6 +88,7 @@ std::vector<kubelet::PreparedDevice> Preparer::Prepare(const kubelet::ClaimId& i
       specs_.DevicesOf(claim, plugin::CdiOfferOf(*node_.cards.snapshot(), contents.records));
   library_.Restore(contents.Libraries());
   store_.PutClaim(claim);
+  pods_.NoteStored(store_.Read());
   refused_.erase(id.uid);
   CrashPoint("claim-stored");
   specs_.Write(claim);
@@ -131,12 +134,18 @@ void Preparer::Tidy() {
   const auto watched = pods_.Watched();
   if (!watched) return;
   const store::Store::Contents contents = store_.Read();
+  pods_.NoteStored(contents);
   for (const store::Claim& claim : contents.claims) {
     const store::Claim relabelled = Relabelled(claim, *watched);
     if (relabelled != claim) store_.PutClaim(relabelled);
   }
-  // The watch may not have told of a new pod yet.
-  if (!UnusedClaims(contents, *watched).empty()) RemoveUnused(pods_.List(call_));
+  const std::set<std::string> unused = UnusedClaims(contents, *watched);
+  if (std::exchange(unused_, unused) != unused) unused_since_ = listed_at_ = Now();
+  // One that a process keeps can stay for long, and is tried ever less often.
+  const Nanos pause = std::min((listed_at_ - unused_since_) / 2, kLongestPauseBetweenLists);
+  if (unused.empty() || Now() < listed_at_ + pause) return;
+  listed_at_ = Now();
+  RemoveUnused(pods_.List(call_));  // The watch may not have told of a new pod yet.
 }
 
 std::vector<store::Claim> Preparer::Allocated() {

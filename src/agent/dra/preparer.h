@@ -47,6 +47,9 @@ class Preparer {
 
   std::mutex mutex_;
   std::map<std::string, store::Claim> refused_;  // By UID.
+  std::set<std::string> unused_;                 // The claims that Tidy last wanted to remove,
+  Nanos unused_since_ = 0;                       // and since when just those.
+  Nanos listed_at_ = 0;
 };
 
 }  // namespace aliquot::agent::dra

@@ -8,6 +8,7 @@ from agent.dra.kubelet import DRIVER, Refused
 from agent.dra.node import Share, parameters
 from harness import GiB, wait_until
 from harness.kubernetes import ApiServer
+from harness.pod_folders import Container
 
 
 def generation(resource_slice):
@@ -98,20 +99,30 @@ def test_the_cards_are_withdrawn_while_the_driver_is_released(node):
         node.wait_for_cards(*cards)
 
 
+def offered(node, card):
+    (device,) = (x for x in node.slice()["spec"]["devices"] if x["name"] == node.device(card))
+    return device["capacity"]["memory"]["value"]
+
+
 def test_memory_that_no_tenant_holds_is_not_offered(machine, node):
     machine.puppet().open().alloc(4 * GiB)
     tenant = node.start_driver().puppet(node.prepare("own", Share(memory="8Gi", card=1))).open()
     tenant.alloc(4 * GiB)
     node.stop()
 
-    def offered(card):
-        (device,) = (x for x in node.slice()["spec"]["devices"] if x["name"] == node.device(card))
-        return device["capacity"]["memory"]["value"]
-
     node.start_driver()
-    wait_until(lambda: offered(0) != "24Gi", "the stranger's memory to be missed")
-    assert 19 * 1024 < int(offered(0).removesuffix("Mi")) <= 20 * 1024
-    assert offered(1) == "24Gi"
+    wait_until(lambda: offered(node, 0) != "24Gi", "the stranger's memory to be missed")
+    assert 19 * 1024 < int(offered(node, 0).removesuffix("Mi")) <= 20 * 1024
+    assert offered(node, 1) == "24Gi"
+
+
+def test_memory_of_a_pod_that_has_only_another_drivers_claim_is_not_offered(machine, node):
+    uid = node.pod("networked", "nic")["metadata"]["uid"]
+    # The agent tells a pod's processes by their control group or, as here, by their board.
+    Container(machine, "team/networked/main", {0: (8 * GiB, 0)}, uid=uid).puppet().alloc(4 * GiB)
+    node.start_driver()
+    wait_until(lambda: offered(node, 0) != "24Gi", "its memory to be missed")
+    assert 19 * 1024 < int(offered(node, 0).removesuffix("Mi")) <= 20 * 1024
 
 
 def test_nothing_is_offered_beside_another_device_plugin(node):
