@@ -18,5 +18,14 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${ALIQUOT_ROOT} ${CCACHE})
 endif()
 
-execute_process(COMMAND ${ALIQUOT_ROOT}/scripts/setup.sh where
-                OUTPUT_VARIABLE ALIQUOT_TOOLS OUTPUT_STRIP_TRAILING_WHITESPACE)
+# Cached, since `sudo make install` may configure again with root's home folder.
+if(NOT ALIQUOT_TOOLS OR DEFINED ENV{ALIQUOT_TOOLS})
+  execute_process(COMMAND ${ALIQUOT_ROOT}/scripts/setup.sh where
+                  OUTPUT_VARIABLE tools OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(ALIQUOT_TOOLS ${tools} CACHE PATH "Where scripts/setup.sh puts what it fetches" FORCE)
+endif()
+
+# glibc 2.17. -B and -L put it before the places where a cross-compiler looks by itself.
+set(sysroot ${ALIQUOT_TOOLS}/sysroot/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu/sysroot)
+set(sysroot_link_options
+    --sysroot=${sysroot} -B${sysroot}/usr/lib64 -L${sysroot}/usr/lib64 -L${sysroot}/lib64)

@@ -7,6 +7,7 @@ set -euo pipefail
 
 source_root=$(realpath "$(dirname "$0")/..")
 build=${ALIQUOT_BUILD:-$source_root/build}
+oldest_glibc=${ALIQUOT_OLDEST_GLIBC:-2.17}
 version=$(sed -n 's/^appVersion: //p' "$source_root/deploy/aliquot/Chart.yaml")
 
 die() {
@@ -53,12 +54,22 @@ notices() {
     sed -n 's|^\([a-z0-9.+-]*\):.*|/usr/share/doc/\1/copyright|p' | sort -u
 }
 
+# Every program in a pod loads the library, and does not start if its glibc is too old for that.
+require_old_glibc() {
+  local newest
+  newest=$(objdump -T "$root/opt/aliquot/lib/libaliquot.so" | grep -oP 'GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+  [[ $(printf '%s\n' "$newest" "$oldest_glibc" | sort -V | tail -n 1) == "$oldest_glibc" ]] ||
+    die "libaliquot.so needs glibc $newest, so no program would start in a pod with an older one." \
+      "Run 'make build' with micromamba on the path, or accept that with ALIQUOT_OLDEST_GLIBC=$newest"
+}
+
 fill_root() {
   local file libraries
   mkdir -p "$root"/{etc,usr/bin,usr/lib,usr/lib64}
   for file in bin lib lib64; do ln -s "usr/$file" "$root/$file"; done
   DESTDIR='' cmake --install "$build" --component runtime --prefix "$(realpath "$root")/opt/aliquot" \
     >/dev/null || die "$build cannot be installed: run 'make build'"
+  require_old_glibc
   chmod -R +x "$root"/opt/aliquot/{bin,lib}
   system_libraries >"$work/libraries"
   mapfile -t libraries <"$work/libraries"

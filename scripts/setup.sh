@@ -53,7 +53,12 @@ conda_forge() {
   fi
   echo "setup: installing $* in $prefix"
   rm -rf "$prefix"
-  "$client" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
+  if ! "$client" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null; then
+    rm -rf "$prefix"
+    echo "setup: that failed, so $lost" >&2
+    [[ -z ${ALIQUOT_STRICT:-} ]]
+    return
+  fi
   echo "$*" >"$prefix/.packages"
 }
 

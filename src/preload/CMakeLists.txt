@@ -36,7 +36,6 @@ target_link_options(preload PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(preload PRIVATE -Wl,--no-as-needed dl pthread)
 
-set(sysroot ${ALIQUOT_TOOLS}/sysroot/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu/sysroot)
 if(ALIQUOT_SANITIZE)
   aliquot_borrow_sanitizer(preload)
   # The sanitizer's own start-up calls dlsym.
@@ -52,9 +51,7 @@ elseif(EXISTS ${sysroot})
     list(TRANSFORM headers PREPEND -isystem)
     target_compile_options(preload PRIVATE -nostdinc ${headers})
   endif()
-  # -B and -L put the sysroot before the places where a cross-compiler looks by itself.
-  target_link_options(preload PRIVATE --sysroot=${sysroot}
-    -B${sysroot}/usr/lib64 -L${sysroot}/usr/lib64 -L${sysroot}/lib64)
+  target_link_options(preload PRIVATE ${sysroot_link_options})
 else()
   message(NOTICE "No glibc 2.17 sysroot: libaliquot.so is built for this machine's glibc only.")
 endif()

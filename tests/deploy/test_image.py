@@ -11,8 +11,10 @@ import pytest
 from harness import BUILD, ROOT
 
 
-def image(*arguments, build=BUILD.folder, umask=0o022):
+def image(*arguments, build=BUILD.folder, umask=0o022, oldest_glibc="99"):
+    """Any glibc will do by default: the library has tests of its own for that."""
     env = {"PATH": os.environ["PATH"], "ALIQUOT_BUILD": str(build)}
+    env["ALIQUOT_OLDEST_GLIBC"] = oldest_glibc
     command = [ROOT / "scripts/image.sh", *arguments]
     return subprocess.run(command, env=env, umask=umask, capture_output=True, text=True)
 
@@ -57,4 +59,5 @@ def test_mistakes_are_named_and_leave_no_archive(tmp_path):
     assert "run 'make build'" in image(archive, build=tmp_path).stderr
     assert "REGISTRY/NAME:TAG" in image(archive, 'a/b:"c').stderr
     assert "exists already" in image("--folder", tmp_path).stderr
+    assert "needs glibc 2." in image(archive, oldest_glibc="2.2").stderr
     assert not archive.exists()

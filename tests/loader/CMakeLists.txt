@@ -27,7 +27,6 @@ function(loader_place_kit platform sysroot)
 endfunction()
 
 loader_place_kit(native "")
-set(sysroot ${ALIQUOT_TOOLS}/sysroot/${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu/sysroot)
 if(EXISTS ${sysroot})
   loader_place_kit(old_glibc ${sysroot})
 endif()
