@@ -13,7 +13,8 @@ namespace {
 
 using namespace nvml;
 
-constexpr const char* kSimulateHint = "To try Aliquot without a GPU, add --simulate 2x24GiB";
+constexpr const char* kSimulateHint =
+    "To try Aliquot without a GPU, add --simulate 2x24GiB, the same for every command";
 
 // Called from here rather than passed by address, so that a preloaded dlsym sees an ordinary call.
 void* FindSymbol(void* library, const char* name) { return dlsym(library, name); }

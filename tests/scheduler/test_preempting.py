@@ -10,7 +10,7 @@ from harness.election import Lease, await_role
 from harness.gpu_cluster import await_room, await_verdict, known_node, rehearse
 from harness.kubernetes import ApiError
 from harness.scheduler import NODES, KubeScheduler, Scheduler
-from scheduler.test_resizing import ask, status
+from scheduler.test_resizing import STATUS, ask, status
 
 RESERVATION = "aliquot.io/preemption"
 FULL = "1/1 CardInsufficientMemory"
@@ -180,17 +180,18 @@ class TestOneLeader:
         assert "where pods are ending" in cluster.event("urgent", "Preempting")
         assert evicted(cluster) == ["ending"]
 
-    @pytest.mark.parametrize(("wish", "outcome"), [(3000, "booked"), (7000, "refused")])
+    @pytest.mark.parametrize(("urgent", "outcome"), [(4000, "booked"), (6000, "refused")])
     def test_a_resize_is_judged_once_the_victim_has_gone(
-        self, scheduler, cluster, node, wish, outcome
+        self, scheduler, cluster, node, urgent, outcome
     ):
         assert scheduler.bind(cluster.add_pod("job", memory=2000, **TOP), node) == ""
         run(cluster, "victim", node, 5000)
-        apply(scheduler, cluster, [node], 4000)
+        apply(scheduler, cluster, [node], urgent)
         await_evicted(cluster, "victim")
-        ask(cluster, memoryMiB=wish)
+        ask(cluster, memoryMiB=5000)
         await_seen(scheduler, cluster)
         time.sleep(0.3)  # For a refusal that comes too early.
+        assert cluster.annotation("job", STATUS) is None
         cluster.delete("victim")
         status(cluster, outcome)
 

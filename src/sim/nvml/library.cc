@@ -169,6 +169,10 @@ const char* nvmlErrorString(nvmlReturn_t result) {
       {NVML_ERROR_LIBRARY_NOT_FOUND, "NVML Shared Library Not Found"},
       {NVML_ERROR_FUNCTION_NOT_FOUND, "Function Not Found"},
       {NVML_ERROR_MEMORY, "Insufficient Memory"},
+      {NVML_ERROR_LIB_RM_VERSION_MISMATCH, "Driver/library version mismatch"},
+      {kResetRequired, "GPU requires reset"},
+      {kInUse, "In use by another client"},
+      {kInsufficientResources, "Insufficient Resources"},
       {NVML_ERROR_ARGUMENT_VERSION_MISMATCH, "Argument Version Mismatch"},
   };
   for (const auto& [code, text] : kTexts) {
