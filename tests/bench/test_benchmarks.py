@@ -8,7 +8,10 @@ import sys
 import pytest
 from harness import ROOT
 
-pytestmark = pytest.mark.sim_only
+pytestmark = [
+    pytest.mark.sim_only,
+    pytest.mark.unsanitized("Python cannot load the driver, for want of the run time"),
+]
 
 
 def bench(machine, script, *options):
