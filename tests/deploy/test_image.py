@@ -47,6 +47,7 @@ def test_the_archive_is_repeatable_and_any_user_can_run_it(tmp_path):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
+@pytest.mark.unsanitized("a program needs /proc to find its stack")
 def test_the_programs_run_with_nothing_but_the_images_files(tmp_path):
     assert image("--folder", tmp_path / "root").returncode == 0
     for name in ("aliquot", "kubectl-aliquot", "aliquot-agent", "aliquot-scheduler"):

@@ -11,19 +11,21 @@ static pid_t first_pid;
 __attribute__((constructor)) static void NotePid(void) { first_pid = getpid(); }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the run times' names.
-EARLY const char* __asan_default_options(void) { return "detect_stack_use_after_return=1"; }
+// SIGBUS is what a tenant gets for truncating its own files, as some tests have it do.
+EARLY const char* __asan_default_options(void) { return "detect_stack_use_after_return=1:handle_sigbus=0"; }
 
 EARLY const char* __ubsan_default_options(void) { return "halt_on_error=1:print_stacktrace=1"; }
 
 EARLY const char* __tsan_default_options(void) {
   // Tenants start threads after a fork, and a second's sleep at each exit would look like a hang.
-  return "die_after_fork=0:atexit_sleep_ms=0:second_deadlock_stack=1";
+  return "die_after_fork=0:atexit_sleep_ms=0:second_deadlock_stack=1:handle_sigbus=0";
 }
 
 // The distribution's gRPC is not instrumented, so TSan cannot see how it hands data between
-// threads.
+// threads. Nor does it see libstdc++ count the holders of an exception that a future passed on.
 EARLY const char* __tsan_default_suppressions(void) {
-  return "race:libgrpc\nrace:libgpr\nrace:libabsl_\n";
+  return "race:libgrpc\nrace:libgpr\nrace:libabsl_\nrace:libupb\n"
+"race:std::__future_base::_Result*::~_Result\n";
 }
 
 EARLY const char* __lsan_default_options(void) { return "print_suppressions=0"; }

@@ -215,7 +215,7 @@ TEST_F(Machines, ALockWaitsForWorkAndManagedMemoryForbidsACheckpoint) {
     EXPECT_OK(Launch("wait_flag", nullptr, flag));
     step = 1;
     AwaitStep(2);
-    *reinterpret_cast<volatile unsigned*>(flag) = 1;
+    *reinterpret_cast<std::atomic<unsigned>*>(flag) = 1;
     AwaitStep(3);
     EXPECT_OK(cuCtxSynchronize());
     EXPECT_EQ(step, 4);

@@ -48,7 +48,14 @@ bool MapFilledBlocks(char* start, uint64_t size, uint32_t word) {
   return mapped;
 }
 
+// The program may be polling or setting such a word just now.
+uint32_t* FlagIn(const Part& part) {
+  const bool is_flag = part.size == sizeof(uint32_t) && part.at % sizeof(uint32_t) == 0;
+  return is_flag ? reinterpret_cast<uint32_t*>(part.host()) : nullptr;
+}
+
 void FillHost(const Part& part, uint32_t word) {
+  if (uint32_t* flag = FlagIn(part)) return std::atomic_ref(*flag).store(word);
   const auto fill = [&](uint64_t from, uint64_t to) {
     for (; from < to; ++from) *reinterpret_cast<char*>(from) = FilledByte(word, from);
   };
@@ -102,9 +109,8 @@ std::optional<uint32_t> ReadWord(Process& process, uint64_t address) {
   uint32_t word = 0;
   if (!IsAccessible(process, address, sizeof word)) return std::nullopt;
   ForEachPart(process, address, sizeof word, [&](const Part& part) {
-    // The program may be writing a flag in host memory just now.
-    if (part.host() != nullptr && part.size == sizeof word && part.at % sizeof word == 0) {
-      word = std::atomic_ref(*reinterpret_cast<uint32_t*>(part.host())).load();
+    if (uint32_t* flag = FlagIn(part)) {
+      word = std::atomic_ref(*flag).load();
     } else {
       ReadContents(process, address, &word, sizeof word);
     }
