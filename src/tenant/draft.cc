@@ -59,6 +59,7 @@ Status Draft::CommitDurably(mode_t mode) {
   if (fsync(descriptor_.get()) != 0) return Failure();
   CrashPoint("file-drafted");
   const Fd entries(open(Parent(file_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!entries.valid()) return Failure();
   ALIQUOT_RETURN_IF_ERROR(Commit(mode));
   return fsync(entries.get()) == 0 ? Status() : Failure();
 }

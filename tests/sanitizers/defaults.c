@@ -12,7 +12,9 @@ __attribute__((constructor)) static void NotePid(void) { first_pid = getpid(); }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the run times' names.
 // SIGBUS is what a tenant gets for truncating its own files, as some tests have it do.
-EARLY const char* __asan_default_options(void) { return "detect_stack_use_after_return=1:handle_sigbus=0"; }
+EARLY const char* __asan_default_options(void) {
+  return "detect_stack_use_after_return=1:handle_sigbus=0";
+}
 
 EARLY const char* __ubsan_default_options(void) { return "halt_on_error=1:print_stacktrace=1"; }
 
@@ -25,7 +27,7 @@ EARLY const char* __tsan_default_options(void) {
 // threads. Nor does it see libstdc++ count the holders of an exception that a future passed on.
 EARLY const char* __tsan_default_suppressions(void) {
   return "race:libgrpc\nrace:libgpr\nrace:libabsl_\nrace:libupb\n"
-"race:std::__future_base::_Result*::~_Result\n";
+         "race:std::__future_base::_Result*::~_Result\n";
 }
 
 EARLY const char* __lsan_default_options(void) { return "print_suppressions=0"; }
