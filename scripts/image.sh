@@ -57,7 +57,9 @@ notices() {
 # Every program in a pod loads the library, and does not start if its glibc is too old for that.
 require_old_glibc() {
   local newest
-  newest=$(objdump -T "$root/opt/aliquot/lib/libaliquot.so" | grep -oP 'GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+  # Only the versions that it needs: it also defines some, for dlsym.
+  newest=$(LC_ALL=C objdump -p "$root/opt/aliquot/lib/libaliquot.so" |
+    sed -n '/^Version References/,$ s/.* GLIBC_\([0-9.]*\)$/\1/p' | sort -V | tail -n 1)
   [[ $(printf '%s\n' "$newest" "$oldest_glibc" | sort -V | tail -n 1) == "$oldest_glibc" ]] ||
     die "libaliquot.so needs glibc $newest, so no program would start in a pod with an older one." \
       "Run 'make build' with micromamba on the path, or accept that with ALIQUOT_OLDEST_GLIBC=$newest"
