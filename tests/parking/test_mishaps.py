@@ -9,7 +9,7 @@ import pytest
 from cli.control_support import private, record_of, start
 from harness import GiB, MiB, wait_until
 from harness.damage import overwrite
-from parking.support import BIG, parked, parking, shrink_card, swappable, warden_of
+from parking.support import BIG, parked, parking, shrink_card, swappable, warden_of, wardens
 
 HELD_OFFSET, TAKING_OFFSET = 136, 288  # In a record.
 
@@ -77,8 +77,8 @@ def test_a_record_is_believed_only_as_far_as_its_grant(machine, offset, flags):
 def test_a_damaged_ledger_is_named_and_its_warden_stays(machine):
     puppet = swappable(machine, "a").puppet
     swappable(machine, "b")
-    before = warden_of(machine, "a")
+    before = wardens(machine, "a")
     overwrite(private(machine, "a", "ledger"), 0, b"garbage!")
     puppet.send("cuCtxSynchronize")
     wait_until(lambda: "damaged" in (parking(machine, "a")["obstacle"] or ""))
-    assert warden_of(machine, "a") == before
+    assert wardens(machine, "a") == before
