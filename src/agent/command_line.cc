@@ -5,10 +5,6 @@
 
 #include "agent/cards/root.h"
 #include "agent/log.h"
-#include "agent/store/files.h"
-#include "kube/documents.h"
-#include "kube/files.h"
-#include "kube/objects.h"
 #include "manual/from_cli11.h"
 #include "program/environment.h"
 #include "tenant/folder.h"

@@ -12,8 +12,6 @@ namespace api = kube::api;
 using kube::Field;
 using kube::Value;
 
-// A pod that ends leaves the watch, as if it had been deleted.
-
 constexpr std::chrono::seconds kBarrierTimeout{30};
 
 }  // namespace
@@ -33,7 +31,8 @@ Informer::Informer(State& state, api::Client& client, Scribe& scribe,
              [this](const ObjectId& id) {
                ForgetPod({id.in_namespace, id.name, id.uid});
              }},
-            {.selector = kube::api::Selector::UnendedPods(), .log = Log}),
+            // A pod that ends leaves the watch, as if it had been deleted.
+            {.selector = api::Selector::UnendedPods(), .log = Log}),
       quotas_(client, api::Path(api::kResourceQuotas),
               {[this](const ObjectId&, const Value& object) { SeeQuota(object); },
                [this](const ObjectId& id) { ForgetQuota(id); }},

@@ -107,9 +107,8 @@ void Controller::Lock(const tenant::Folder& folder, const Path& private_grant) {
   locks_.push_back(std::move(file));
 }
 
+// Its drafts go with the next change of the grant.
 void Controller::TidyAfterKilledCommand() const {
-  tenant::RemoveAbandonedDrafts(folder_.path());
-  tenant::RemoveAbandonedDrafts(tenant::Parent(private_grant_));
   parking::RemoveStanding(folder_, parking::Speaker::kResume);
   RemoveNoteUnlessSwapped();
 }
