@@ -19,6 +19,9 @@ constexpr size_t kMostEntriesSwept = 16384;
 // An attempt fails only if a sweep comes between two system calls.
 constexpr int kAttempts = 16;
 
+// O_TMPFILE (Linux 3.11), which glibc 2.17's headers lack.
+constexpr int kWithoutName = 020000000 | O_DIRECTORY;
+
 bool WriteAll(const Fd& file, std::string_view contents) {
   while (!contents.empty()) {
     const ssize_t written = write(file.get(), contents.data(), contents.size());
@@ -34,6 +37,16 @@ bool KeepOwner(const Fd& file, const Path& replaced) {
   return fchown(file.get(), old.st_uid, old.st_gid) == 0;
 }
 
+// A file without a name goes with its writer, so there is nothing to sweep. Naming it takes /proc.
+bool CreateWithoutDraft(const Path& path, mode_t mode) {
+  if (path.truncated()) return false;
+  const Fd file(open(Parent(path).c_str(), kWithoutName | O_RDWR | O_CLOEXEC, 0600));
+  if (!file.valid() || fchmod(file.get(), mode) != 0) return false;
+  const auto handle = Text<40>::Format("/proc/thread-self/fd/%d", file.get());
+  return linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0 ||
+         errno == EEXIST;
+}
+
 }  // namespace
 
 Draft::~Draft() {
@@ -42,6 +55,10 @@ Draft::~Draft() {
 
 Status Draft::Write(std::string_view contents) {
   RemoveAbandonedDrafts(Parent(file_));
+  return WriteWithoutSweep(contents);
+}
+
+Status Draft::WriteWithoutSweep(std::string_view contents) {
   return Create() && WriteAll(descriptor_, contents) ? Status() : Failure();
 }
 
@@ -94,14 +111,24 @@ Status ReplaceFile(const Path& path, std::string_view contents, mode_t mode) {
   return draft.Commit(mode);
 }
 
+Status CreateEmptyIfAbsent(const Path& path, mode_t mode) {
+  if (CreateWithoutDraft(path, mode)) return {};
+  Draft draft(path);
+  ALIQUOT_RETURN_IF_ERROR(draft.Write(""));
+  return draft.CommitIfAbsent(mode);
+}
+
+bool IsDraftName(std::string_view name) { return name.starts_with(kDraftMark); }
+
+void RemoveIfAbandoned(const Path& draft) {
+  const Fd file = OpenRegular(draft, O_RDONLY);
+  if (file.valid() && SetLock(file, kWriterByte, LockMode::kShared)) unlink(draft.c_str());
+}
+
 void RemoveAbandonedDrafts(const Path& folder) {
   size_t entries = 0;
   ForEachEntry(folder, [&](std::string_view name) {
-    if (name.starts_with(kDraftMark)) {
-      const Path path = Join(folder, name);
-      const Fd draft = OpenRegular(path, O_RDONLY);
-      if (draft.valid() && SetLock(draft, kWriterByte, LockMode::kShared)) unlink(path.c_str());
-    }
+    if (IsDraftName(name)) RemoveIfAbandoned(Join(folder, name));
     return ++entries < kMostEntriesSwept;
   });
 }

@@ -20,6 +20,9 @@ class Draft {
   // get ahead of a lock that is taken on descriptor().
   Status Write(std::string_view contents);
 
+  // The same without listing the folder, for a caller that does so anyway and sweeps as it goes.
+  Status WriteWithoutSweep(std::string_view contents);
+
   const Fd& descriptor() const { return descriptor_; }
   const Path& path() const { return draft_; }
   const Path& file() const { return file_; }
@@ -47,6 +50,15 @@ class Draft {
 
 // Readers see the old contents or the new, never a part. The file keeps its owner.
 Status ReplaceFile(const Path& path, std::string_view contents, mode_t mode);
+
+// Makes an empty file that never has another mode than this one, and leaves one that exists as it
+// is. Where the file system has files without a name, its cost does not grow with the folder.
+Status CreateEmptyIfAbsent(const Path& path, mode_t mode);
+
+bool IsDraftName(std::string_view name);
+
+// Removes a draft if its writer was killed.
+void RemoveIfAbandoned(const Path& draft);
 
 // Removes the drafts that killed writers have left in a folder.
 void RemoveAbandonedDrafts(const Path& folder);

@@ -70,16 +70,23 @@ void RemoveTree(const Path& path);
 // 32 hex digits that nobody can guess.
 Text<40> RandomName();
 
-// Calls visit(name) for each entry but "." and "..", until it returns false.
+// Calls visit(name, type) for each entry but "." and "..", until it returns false. `type` is one of
+// DT_REG, DT_DIR and so on, or DT_UNKNOWN where the file system does not say.
 template <typename Visit>
-void ForEachEntry(const Path& folder, Visit visit) {
+void ForEachEntryWithType(const Path& folder, Visit visit) {
   DIR* entries = opendir(folder.c_str());
   if (entries == nullptr) return;
   while (const dirent* entry = readdir(entries)) {
     const std::string_view name = entry->d_name;
-    if (name != "." && name != ".." && !visit(name)) break;
+    if (name != "." && name != ".." && !visit(name, entry->d_type)) break;
   }
   closedir(entries);
+}
+
+// The same with visit(name).
+template <typename Visit>
+void ForEachEntry(const Path& folder, Visit visit) {
+  ForEachEntryWithType(folder, [&](std::string_view name, unsigned char) { return visit(name); });
 }
 
 // Tells, for the price of one stat, whether a file or a folder's list of entries may have changed.

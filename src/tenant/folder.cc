@@ -234,9 +234,10 @@ Status Folder::ChangeGrant(const Grant& grant) const {
 }
 
 void RemoveStaleTenants(const Path& runtime) {
-  RemoveAbandonedDrafts(runtime);
   size_t entries = 0;
-  ForEachEntry(runtime, [&](std::string_view name) {
+  ForEachEntryWithType(runtime, [&](std::string_view name, unsigned char type) {
+    if (IsDraftName(name)) RemoveIfAbandoned(Join(runtime, name));
+    if (type != DT_DIR && type != DT_UNKNOWN) return true;
     const Folder folder(runtime, name);
     struct stat status {};
     if (lstat(folder.path().c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return true;

@@ -87,8 +87,7 @@ bool PeekPart(const Fd& file, size_t offset, Part& part) {
 Status Ledger::Create(const Path& path) {
   if (access(path.c_str(), F_OK) == 0) return {};
   // The file gets its name only when it has its mode, so that no other user is ever shut out.
-  Draft draft(path);
-  if (!draft.Write("").ok() || !draft.CommitIfAbsent(0666).ok()) {
+  if (!CreateEmptyIfAbsent(path, 0666).ok()) {
     return Status::SystemError("cannot create the ledger %s", path.c_str());
   }
   CrashPoint("ledger-created");

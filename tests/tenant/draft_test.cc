@@ -1,6 +1,8 @@
 #include "tenant/draft.h"
 
 #include <gtest/gtest.h>
+#include <sys/inotify.h>
+#include <sys/mount.h>
 
 #include <list>
 
@@ -88,6 +90,35 @@ TEST_F(DraftTest, CommittingIfAbsentKeepsTheFirst) {
     ASSERT_TRUE(draft.CommitIfAbsent(0644).ok());
   }
   EXPECT_EQ(ReadText(file_), "first");
+  EXPECT_EQ(CountEntries(folder_.path()), 1);
+}
+
+TEST_F(DraftTest, AnEmptyFileIsMadeWithoutListingItsFolderOrLeavingAnythingToSweep) {
+  if (!Fd(open(folder_.path().c_str(), O_TMPFILE | O_RDWR, 0600)).valid()) {
+    GTEST_SKIP() << "needs O_TMPFILE";
+  }
+  const Fd events(inotify_init1(IN_NONBLOCK));
+  ASSERT_GE(inotify_add_watch(events.get(), folder_.path().c_str(), IN_ACCESS | IN_DELETE), 0);
+  ASSERT_TRUE(CreateEmptyIfAbsent(file_, 0666).ok());
+  WriteText(file_, "first");
+  ASSERT_TRUE(CreateEmptyIfAbsent(file_, 0600).ok());
+  char buffer[4096];
+  EXPECT_EQ(read(events.get(), buffer, sizeof buffer), -1);
+  EXPECT_EQ(ReadText(file_), "first");
+  EXPECT_EQ(std::filesystem::status(file_.view()).permissions(), std::filesystem::perms{0666});
+}
+
+TEST_F(DraftTest, WithoutProcAnEmptyFileIsMadeFromADraft) {
+  ALIQUOT_SKIP_UNLESS_PRIVILEGED();
+  WriteText(folder_ / ".aliquot-draft-of-a-killed-writer", "");
+  Child creator([&](const Channel&) {
+    Require(unshare(CLONE_NEWNS) == 0 &&
+            mount("none", "/", "none", MS_REC | MS_PRIVATE, nullptr) == 0 &&
+            mount("none", "/proc", "tmpfs", 0, nullptr) == 0);
+    Require(CreateEmptyIfAbsent(file_, 0666).ok());
+  });
+  ASSERT_EQ(creator.Wait(), 0);
+  EXPECT_EQ(std::filesystem::status(file_.view()).permissions(), std::filesystem::perms{0666});
   EXPECT_EQ(CountEntries(folder_.path()), 1);
 }
 

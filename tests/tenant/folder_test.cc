@@ -122,6 +122,7 @@ TEST_F(FolderTest, SweepingRemovesStaleTenantsAndNothingElse) {
   ASSERT_TRUE(Succeeds(CreateFolder(photos, 0755)));
   WriteText(Join(photos, "lock"), "mine");
   ASSERT_EQ(symlink(photos.c_str(), Join(stale.board(), "link").c_str()), 0);
+  WriteText(Join(runtime_, ".aliquot-draft-of-a-killed-writer"), "");
   RemoveStaleTenants(runtime_);
   EXPECT_FALSE(Exists(stale.path()));
   EXPECT_TRUE(Exists(folder_.public_grant()));
