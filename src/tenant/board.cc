@@ -4,6 +4,7 @@
 
 #include "core/crash_point.h"
 #include "core/size.h"
+#include "tenant/draft.h"
 
 namespace aliquot::tenant {
 namespace {
@@ -11,10 +12,6 @@ namespace {
 // How many records a newcomer tests for a dead writer. Names are random, so each newcomer sees
 // other ones, and the dead stay a small part of the board.
 constexpr int kRecordsSwept = 32;
-
-// A record that is not yet locked has this before its name.
-constexpr std::string_view kDraftPrefix = ".";
-constexpr Nanos kAbandonedDraftAge = 60 * kSecond;
 
 void RemoveDeadRecords(const Path& board) {
   const int first = static_cast<int>(Hash(RandomName().view()) % kMaxRecords);
@@ -27,11 +24,11 @@ void RemoveDeadRecords(const Path& board) {
       return ++position < count;
     }
     const Path path = Join(board, name);
-    struct stat status {};
-    const Fd file = OpenRegular(path, O_RDONLY, &status);
-    const bool in_the_making = name.starts_with(kDraftPrefix) &&
-                               Now(CLOCK_REALTIME) - ToNanos(status.st_mtim) < kAbandonedDraftAge;
-    if (file.valid() && !in_the_making && !IsAlive(file)) unlink(path.c_str());
+    if (IsDraftName(name)) {
+      RemoveIfAbandoned(path);
+    } else if (const Fd file = OpenRegular(path, O_RDONLY); file.valid() && !IsAlive(file)) {
+      unlink(path.c_str());
+    }
     return ++position < count;
   });
 }
@@ -48,23 +45,19 @@ Status OwnRecord::Publish(const Path& board, const Record& initial) {
   private_ = initial;
   RemoveDeadRecords(board);
 
-  const auto name = Text<64>(RecordPrefix(initial.card).view()).Append(RandomName().view());
-  const Path draft = Join(board, kDraftPrefix).Append(name.view());
   const ForkBarrier barrier;
-  const Fd file = CreateFile(draft, 0644);
-  if (file.valid() && SetLock(file, 0, LockMode::kExclusive) &&
-      pwrite(file.get(), &initial, sizeof initial, 0) == sizeof initial) {
+  Draft draft(Join(board, RecordPrefix(initial.card).view()).Append(RandomName().view()));
+  if (draft.WriteWithoutSweep({reinterpret_cast<const char*>(&initial), sizeof initial}).ok() &&
+      SetLock(draft.descriptor(), 0, LockMode::kExclusive)) {
     CrashPoint("record-drafted");
-    mapping_ = Mapping(file, sizeof(Record), PROT_READ | PROT_WRITE);
-    if (mapping_.valid() && rename(draft.c_str(), Join(board, name.view()).c_str()) == 0) {
-      record_ = &mapping_.At<Record>(0);
-      CrashPoint("record-published");
-      return {};
-    }
+    mapping_ = Mapping(draft.descriptor(), sizeof(Record), PROT_READ | PROT_WRITE);
   }
-  const Status failure = Status::SystemError("cannot write to the board %s", board.c_str());
-  if (file.valid()) unlink(draft.c_str());
-  return failure;
+  if (!mapping_.valid() || !draft.Commit(0644).ok()) {
+    return Status::SystemError("cannot write to the board %s", board.c_str());
+  }
+  record_ = &mapping_.At<Record>(0);
+  CrashPoint("record-published");
+  return {};
 }
 
 std::optional<Record> ReadRecord(const Fd& file) {

@@ -6,6 +6,7 @@
 #include "core/crash_point.h"
 #include "core/size.h"
 #include "tenant/child.h"
+#include "tenant/draft.h"
 #include "tenant/reservation.h"
 #include "tenant/scratch.h"
 
@@ -112,7 +113,18 @@ TEST_F(BoardTest, AWriterKilledAtAnyStepLeavesNoRecord) {
     });
     ASSERT_EQ(writer.Wait(), kKilled) << point;
     EXPECT_EQ(Read().size(), 0U) << point;
+    ASSERT_EQ(CountEntries(board_.path()), 1) << point;
+    ASSERT_TRUE(Succeeds(OwnRecord().Publish(board_.path(), RecordFor(Card(1)))));
+    EXPECT_EQ(CountEntries(board_.path()), 1) << point;
+    std::filesystem::remove(OnlyFile().view());
   }
+}
+
+TEST_F(BoardTest, ANewcomerLeavesARecordThatIsBeingMade) {
+  Draft draft(board_ / "record");
+  ASSERT_TRUE(Succeeds(draft.Write("")));
+  ASSERT_TRUE(Succeeds(own_.Publish(board_.path(), RecordFor(Card(1)))));
+  EXPECT_TRUE(Succeeds(draft.Commit(0644)));
 }
 
 TEST_F(BoardTest, ARecordThatIsCutOrOfAnotherVersionIsPassedOver) {
