@@ -51,6 +51,7 @@ def added_flags(machine, options, before, after):
         "docker run",
         "docker -D --config run -H unix:///some.sock container run",
         "nerdctl -n run --debug run",
+        "nerdctl --selinux-enabled run",
         "sudo -E -u root A=b docker run",
         "nice -n 5 timeout -s KILL 60 sudo docker run",
     ],
@@ -103,6 +104,19 @@ def test_a_card_named_to_the_client_is_the_one_that_is_granted(machine, clients)
 )
 def test_what_would_lose_the_limit_is_refused(machine, clients, command, cause):
     assert cause in refusal(machine, "--memory 1g", command.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "warnings"),
+    [
+        (["docker", "run", "image"], 0),
+        (["sh", "-c", "docker run image"], 1),
+        (["sh", "-c", "podman container run image"], 1),
+    ],
+)
+def test_nested_runs_warn_once_of_a_hidden_client_only(machine, clients, command, warnings):
+    result = run(machine, "--memory 4g", [*machine.aliquot_run("--memory", "3g"), *command])
+    assert (result.returncode, result.stderr.count("is not limited")) == (0, warnings)
 
 
 def test_the_brokers_folder_is_mounted_if_there_is_one(machine, clients):

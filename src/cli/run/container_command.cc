@@ -22,8 +22,8 @@ constexpr Switches kSudoSwitches = {
 constexpr Switches kEnvSwitches = {"iv", " ignore-environment debug "};
 constexpr Switches kClientSwitches = {
     "Dhrv",
-    " debug debug-full experimental help insecure-registry kube-hide-dupe noout remote syslog tls "
-    "tlsverify transient-store version "};
+    " debug debug-full experimental help insecure-registry kube-hide-dupe noout remote "
+    "selinux-enabled syslog tls tlsverify transient-store version "};
 constexpr Switches kRunSwitches = {
     "diPqt",
     " detach disable-content-trust env-host help http-proxy init insecure-registry interactive "

@@ -21,11 +21,16 @@ std::optional<std::string> NeighbourWithMemoryGrant(const GrantFile& tenant, con
   return std::nullopt;
 }
 
-bool StartsContainer(const std::vector<std::string>& words) {
+bool StartsUnlimitedContainer(const std::vector<std::string>& words) {
+  // An inner `run` gives its container both tenants, or warns by itself.
+  if (words.size() > 1 && FileNameOf(words[0]) == "aliquot" && words[1] == "run") return false;
   std::string line;
   for (const std::string& word : words) line += word + " ";
-  return std::ranges::any_of(std::array{"docker run ", "podman run ", "nerdctl run "},
-                             [&](const char* start) { return line.find(start) != line.npos; });
+  return std::ranges::any_of(std::array{"docker", "podman", "nerdctl"}, [&](const char* name) {
+    const std::string client = name;
+    return line.find(client + " run ") != line.npos ||
+           line.find(client + " container run ") != line.npos;
+  });
 }
 
 }  // namespace
@@ -54,7 +59,7 @@ void WarnOfGrant(const GrantFile& tenant) {
 }
 
 void WarnOfCommand(const std::vector<std::string>& words, const std::optional<Outer>& outer) {
-  if (StartsContainer(words)) {
+  if (StartsUnlimitedContainer(words)) {
     Warn("a container that this command starts is not limited; put the client right after --");
   }
   if (words.size() > 1 && FileNameOf(words[0]) == "env" &&
