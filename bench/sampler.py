@@ -48,6 +48,7 @@ def measure(limiter: str, tenants: Tenants, kernels: Kernels, crowd: int) -> Non
         ask_all(workers[-2:], kernels.run(100e-6))
         time.sleep(SETTLING_SECONDS)
         report(f"{limiter} at a limit of 50, beside a borrower", workers[-1:])
+        report(f"{limiter} that borrower", workers[-2:-1])
     if crowd:
         with workers_in([tenants.new(MEMORY) for _ in range(crowd)], "sleeping") as workers:
             ask_all(workers, kernels.run(100e-6, 0.002))

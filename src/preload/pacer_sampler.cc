@@ -114,7 +114,8 @@ void Pacer::Sample() {
     Charge(meter_.Hold(now, busy, accounts_.others_busy(), backlog_.Queued()), now);
   }
   if (!busy && (meter_.held() || now - last_busy_ >= kParkAfter)) return Park(now);
-  next_sample_ = now + meter_.NextInterval(ruling.company, accounts_.others_busy());
+  next_sample_ =
+      now + meter_.NextInterval(ruling.company, accounts_.others_busy(), backlog_.Queued());
 }
 
 void Pacer::Park(Nanos now) {
