@@ -237,19 +237,14 @@ int64_t Budget::Reconcile(Cause cause) {
   }
   deferred_ = Excess(deferred_, NotNegative(before - correction_));
   can_measure_ = held.has_value();
-  reconciled_at_ = Now();
   Publish();
+  reconciled_at_ = Now();
   return correction_;
 }
 
-int64_t Budget::ReconcileIfOlderThan(Nanos age) {
-  const Nanos now = Now();
+int64_t Budget::ReconcileIfOlderThan(Nanos age, Nanos now) {
   seat_.tenancy().Refresh(now);
-  {
-    const Lock lock(mutex_);
-    if (now - reconciled_at_ < age) return correction_;
-  }
-  return Reconcile();
+  return now - reconciled_at_.load(std::memory_order_acquire) < age ? correction() : Reconcile();
 }
 
 void Budget::AttributeToModules(int64_t bytes) {
@@ -342,9 +337,10 @@ uint64_t Budget::Total(uint64_t card_total) {
 }
 
 std::optional<Slice> Budget::View(uint64_t card_total, uint64_t card_free, bool may_call_cuda) {
-  if (may_call_cuda) ReconcileIfOlderThan(kFreshEnough);
+  const Nanos now = Now();
+  if (may_call_cuda) ReconcileIfOlderThan(kFreshEnough, now);
   const Lock lock(mutex_);
-  if (may_call_cuda && !seat_.tenancy().paused()) MeasurePools();
+  if (may_call_cuda && pools_.any() && !seat_.tenancy().paused()) MeasurePools();
   const std::span<const Limits> limits = limits_.Of(seat_);
   std::optional<Slice> slice;
   for (size_t level = 0; level < limits.size(); ++level) {
@@ -359,7 +355,7 @@ std::optional<Slice> Budget::View(uint64_t card_total, uint64_t card_free, bool 
   }
   if (slice) {
     // Looking costs a fifth of the driver's own answer.
-    if (const Nanos now = Now(); now - kept_at_ > kKeptFreshEnough) {
+    if (now - kept_at_ > kKeptFreshEnough) {
       kept_ = reservations_.ReservedBytes(seat_.tenancy().runtime(), seat_.uuid());
       kept_at_ = now;
     }

@@ -96,7 +96,7 @@ class Budget {
 
   // Brings the correction up to date if NVML can tell, and returns it.
   int64_t Reconcile(Cause cause = Cause::kUnknown);
-  int64_t ReconcileIfOlderThan(Nanos age);
+  int64_t ReconcileIfOlderThan(Nanos age, Nanos now = Now());
   int64_t correction() const { return published_correction_.load(std::memory_order_relaxed); }
   bool can_measure() const { return can_measure_.load(std::memory_order_relaxed); }
 
@@ -176,9 +176,9 @@ class Budget {
   // The range of what was counted while NVML was being asked.
   int64_t least_counted_ = 0;
   int64_t most_counted_ = 0;
-  Nanos reconciled_at_ = 0;
   uint64_t deferred_ = 0;
   int64_t settles_since_deferral_ = 0;
+  std::atomic<Nanos> reconciled_at_ = 0;
   std::atomic<int64_t> published_correction_ = 0;
   std::atomic<bool> unsettled_ = false;
   std::atomic<bool> can_measure_ = false;

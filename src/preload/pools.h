@@ -59,6 +59,7 @@ class Pools {
   void AddGraphMemory(CUdevice device) { graph_device_ = device; }
   uint64_t graph_bytes() const { return graph_bytes_; }
 
+  bool any() const { return !pools_.empty() || graph_device_; }
   Totals Measure();
 
   // What was measured but has not been found to fit the limit.

@@ -284,12 +284,15 @@ Fd Ledger::Reopen() const {
 }
 
 bool Ledger::Reap(CardIndex card) {
-  const ForkBarrier barrier;
+  std::optional<ForkBarrier> barrier;
   Fd file;
   bool reaped = false;
   for (uint32_t index = slots_used(); index-- > 0;) {
     if (index == own_slot_ || held(index, card).load() == 0) continue;
-    if (!file.valid()) file = Reopen();
+    if (!barrier) {
+      barrier.emplace();
+      file = Reopen();
+    }
     if (!file.valid()) return false;
     if (!ClearIfDead(file, index)) continue;
     CrashPoint("reap-cleared");

@@ -15,9 +15,7 @@ SEED = int(os.environ.get("ALIQUOT_SOAK_SEED") or 1)
 LEAST_AUDITS, LONGEST_ROUND, LEAST_STEPS = 6, 30, 3
 
 
-def slack(machine):
-    if machine.real:  # The real driver has threads, descriptors and caches that come and go.
-        return {"resident KiB": 16384, "mappings": 32, "threads": 2, "descriptors": 4}
+def slack():
     if BUILD.sanitizers:  # They keep freed memory, and map their own.
         return {gauge: SLACK[gauge] for gauge in ("threads", "descriptors")}
     return SLACK
@@ -28,7 +26,7 @@ def test_nothing_drifts(machine, capsys):
     began = time.monotonic()
     population = Population(machine, random.Random(SEED))
     monitor = None if machine.real else Monitor(machine).ready()
-    audit, drift = Audit(population, monitor), Drift(slack(machine))
+    audit, drift = Audit(population, monitor), Drift(slack())
     audits = max(LEAST_AUDITS, round(seconds / LONGEST_ROUND))
     rest = 0 if machine.real else min(seconds / 1000, 0.2)
     try:
