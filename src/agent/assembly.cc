@@ -70,7 +70,7 @@ void Assembly::Simulate() {
 void Assembly::WatchPods() {
   client_.emplace(kube::api::LoadConfig(options_.kubeconfig),
                   kube::api::ClientOptions{.user_agent = "aliquot-agent/" ALIQUOT_VERSION});
-  pods_.emplace(*client_, options_.plugin.node_name, options_.plugin.vendor);
+  pods_.emplace(*client_, options_.plugin.node_name, options_.plugin.settings.vendor);
   if (options_.dra.serves || store::Store::HasClaims(options_.plugin.state_dir)) {
     claim_pods_.emplace(*client_, options_.plugin.node_name);
   }

@@ -205,7 +205,6 @@ void CompletePlugin(const std::string& flag, Given& given, plugin::Options& plug
   given.sources.node_name = plugin.node_name;
   plugin.settings = settings::Read(given.sources);
   for (const std::string& warning : plugin.settings.warnings) Log(warning);
-  plugin.vendor = plugin.settings.vendor;
 
   const std::string name_space = Variable("POD_NAMESPACE");
   const std::string name = Variable("POD_NAME");

@@ -33,7 +33,8 @@ Assignments ServedPods(const plugin::Node& node, const kubelet::Paths& paths) {
   if (pods.empty()) return pods;
   std::set<std::string> served;
   try {
-    for (const auto& [uid, container] : ReadCheckpoint(paths, node.options.vendor.count_resource))
+    for (const auto& [uid, container] :
+         ReadCheckpoint(paths, node.options.settings.vendor.count_resource))
       served.insert(uid);
   } catch (const std::runtime_error&) {
     return pods;

@@ -68,7 +68,7 @@ kubelet::DeviceIds Allocator::Prefer(const kubelet::Choice& choice) {
   try {
     Sighting sighting;
     const Candidate candidate = Identify(sighting, kPreferPatience);
-    return PreferReplicas(choice, AssignedSlices(candidate, {}, node_.options.vendor));
+    return PreferReplicas(choice, AssignedSlices(candidate, {}, node_.options.settings.vendor));
   } catch (const std::runtime_error&) {
     return choice.must_include;  // Allocate comes next, and says what is wrong.
   }
@@ -103,7 +103,7 @@ kubelet::Additions Allocator::Allocate(const kubelet::DeviceIds& ids) {
 
 std::vector<std::string> Allocator::Awaited(kube::api::Duration timeout) const {
   const std::vector<NodePod> pods = node_.pods.List(stop_, timeout);
-  const auto checkpoint = ReadCheckpoint(paths_, node_.options.vendor.count_resource);
+  const auto checkpoint = ReadCheckpoint(paths_, node_.options.settings.vendor.count_resource);
   std::vector<std::string> names;
   for (const NodePod& pod : pods) {
     const NodePod::Asking* next = pod.NextToServe(checkpoint);
@@ -113,7 +113,7 @@ std::vector<std::string> Allocator::Awaited(kube::api::Duration timeout) const {
 }
 
 Candidate Allocator::Identify(Sighting& sighting, Nanos patience) const {
-  const std::string& resource = node_.options.vendor.count_resource;
+  const std::string& resource = node_.options.settings.vendor.count_resource;
   const Nanos start = Now();
   for (const Nanos deadline = start + patience;; std::this_thread::sleep_for(kLookInterval)) {
     const bool last = Now() >= deadline || stop_.stop_requested();
@@ -141,14 +141,16 @@ kubelet::Additions Allocator::Serve(const Candidate& candidate, const Sighting& 
   const Options& options = node_.options;
   const auto cards = node_.cards.snapshot();
   const std::vector<store::Record> records = store_.Read().records;
-  const std::vector<placement::Slice> slices = AssignedSlices(candidate, records, options.vendor);
+  const std::vector<placement::Slice> slices =
+      AssignedSlices(candidate, records, options.settings.vendor);
   store::Record record =
       MakeRecord(candidate, slices, options, AreIsolated(slices, *cards) ? "" : library_.file());
   if (record.slices.size() != count) {
     throw Refusal(fmt::format("it asks for {} of {}, but is assigned {}", count,
-                              options.vendor.count_resource, record.slices.size()));
+                              options.settings.vendor.count_resource, record.slices.size()));
   }
-  const Room room = {sighting, records, *cards, options.vendor, ReadPinned(options.runtime_dir)};
+  const Room room = {sighting, records, *cards, options.settings.vendor,
+                     ReadPinned(options.runtime_dir)};
   room.CheckNew(*candidate.pod, record.swappable);
   instances_.Provide(record, sighting.pods);
 

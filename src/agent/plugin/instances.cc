@@ -109,7 +109,7 @@ void Instances::MakeRoom(const std::string& uuid, const Instance& place, const s
     const std::set<std::string> holders = HoldersOf(uuid, found.place, records);
     if (found.place == place && holders.contains(uid)) return;
     const std::string name = NameOfInstance(uuid, found.place);
-    if (holders.empty() && MayBeGivenOut(uuid, found, pods, node_.options.vendor)) {
+    if (holders.empty() && MayBeGivenOut(uuid, found, pods, node_.options.settings.vendor)) {
       throw std::runtime_error(name + " is in the way, and may be another pod's");
     }
     while (!PodsWithProcesses(holders).empty() || !card.Destroy(found)) {
@@ -197,8 +197,8 @@ void Instances::SwitchMode(const cards::Card& card, bool mig, const std::vector<
     return std::ranges::any_of(record.slices, is_disturbed);
   };
   const char* obstacle = nullptr;
-  if (AnySlice(pods, node_.options.vendor, is_disturbed) ||
-      AnyUnbookedPod(pods, node_.options.vendor) ||
+  if (AnySlice(pods, node_.options.settings.vendor, is_disturbed) ||
+      AnyUnbookedPod(pods, node_.options.settings.vendor) ||
       std::ranges::any_of(store_.Read().records, is_recorded)) {
     obstacle = "pods";
   } else if (control.HasProcesses()) {
@@ -217,7 +217,7 @@ void Instances::SwitchMode(const cards::Card& card, bool mig, const std::vector<
 // Returns the segments of those that have to stay, of which the scheduler knows nothing.
 placement::Segments Instances::ClearStrays(const std::string& uuid,
                                            const std::vector<NodePod>& pods) {
-  const placement::Vendor& vendor = node_.options.vendor;
+  const placement::Vendor& vendor = node_.options.settings.vendor;
   const MigControl card(node_.cards, uuid);
   const std::vector<store::Record> records = store_.Read().records;
   placement::Segments kept = 0;

@@ -6,7 +6,6 @@
 
 #include "agent/settings/settings.h"
 #include "core/clock.h"
-#include "placement/config.h"
 
 namespace aliquot::agent::plugin {
 
@@ -15,7 +14,6 @@ struct Options {
   std::string node_name;
   std::string own_pod;  // NAMESPACE/NAME, or empty.
   settings::Settings settings;
-  placement::Vendor vendor;
 
   std::string kubelet_dir = "/var/lib/kubelet";
   std::string kubelet_socket;  // Empty for the usual one.

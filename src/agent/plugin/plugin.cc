@@ -97,7 +97,7 @@ Status Plugin::Run(const StopSignal& stop) {
   const Resizer resizer(node_, parts_->store, parts_->allocator, parts_->publisher);
   PinnedMemory pinned;
   MixedResources mixed(node_, parts_->store, counts_, wake);
-  Registration registration(node_.options, node_.options.vendor.count_resource,
+  Registration registration(node_.options, node_.options.settings.vendor.count_resource,
                             {std::bind_front(&Allocator::Prefer, &parts_->allocator),
                              std::bind_front(&Allocator::Allocate, &parts_->allocator), wake});
   Registration::State last = {Problem()};
@@ -167,7 +167,7 @@ void Plugin::SetProblem(const std::string& problem, bool draining) {
                       : problem.empty() ? Phase::kServing
                                         : Phase::kWaiting;
   parts_->publisher.SetPhase(phase, problem);
-  Log(problem.empty() ? "offering " + node_.options.vendor.count_resource
+  Log(problem.empty() ? "offering " + node_.options.settings.vendor.count_resource
                       : "taking no pods: " + problem);
 }
 

@@ -114,7 +114,7 @@ void Resizer::AnswerAll(const std::stop_token& stop) {
   const kubelet::Paths paths(options.kubelet_dir, options.kubelet_socket);
   const Sighting sighting = {{},
                              node_.pods.List(stop, kListPatience),
-                             ReadCheckpoint(paths, options.vendor.count_resource)};
+                             ReadCheckpoint(paths, options.settings.vendor.count_resource)};
   kube::ResizeAnswers answers;
   for (const NodePod& pod : sighting.pods) {
     if (!pod.resize) continue;
@@ -166,9 +166,10 @@ bool Resizer::Apply(const NodePod& pod, const Sighting& sighting) {
   if (cards->starting) return false;
   CheckResizable(*record, *cards);
   const std::vector<placement::Slice> slices =
-      ResizedSlices(pod, *container, *record, options.vendor);
+      ResizedSlices(pod, *container, *record, options.settings.vendor);
   try {
-    const Room room = {sighting, records, *cards, options.vendor, ReadPinned(options.runtime_dir)};
+    const Room room = {sighting, records, *cards, options.settings.vendor,
+                       ReadPinned(options.runtime_dir)};
     room.CheckResized(pod, *container, slices);
   } catch (const Refusal&) {
     // An agent that was killed may have lowered the grant already.
