@@ -18,10 +18,6 @@ Owned<BIO, BIO_free> Open(const std::string& pem) {
   return input;
 }
 
-const unsigned char* Unsigned(const std::string& text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
 // Without this, OpenSSL would ask at the terminal.
 int NoPassword(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
 
@@ -51,19 +47,6 @@ Key ReadKey(const std::string& pem) {
   Key key(PEM_read_bio_PrivateKey(Open(pem).get(), nullptr, NoPassword, nullptr));
   Require(key != nullptr, "there is no whole, unencrypted private key in PEM form");
   return key;
-}
-
-std::string ToBase64(const std::string& bytes) {
-  std::vector<unsigned char> text((bytes.size() + 2) / 3 * 4 + 1);
-  const int size = EVP_EncodeBlock(text.data(), Unsigned(bytes), static_cast<int>(bytes.size()));
-  return {text.begin(), text.begin() + size};
-}
-
-std::string FromBase64(const std::string& text) {
-  std::vector<unsigned char> bytes(text.size() / 4 * 3 + 3);
-  const int size = EVP_DecodeBlock(bytes.data(), Unsigned(text), static_cast<int>(text.size()));
-  const int padding = (text.ends_with('=') ? 1 : 0) + (text.ends_with("==") ? 1 : 0);
-  return {bytes.begin(), bytes.begin() + std::max(size - padding, 0)};
 }
 
 }  // namespace aliquot::http

@@ -1,4 +1,4 @@
-// Ownership of OpenSSL's objects, its errors as exceptions, and reading PEM and base64.
+// Ownership of OpenSSL's objects, its errors as exceptions, and reading PEM.
 #pragma once
 
 #include <openssl/evp.h>
@@ -27,8 +27,5 @@ void Require(bool succeeded, const std::string& problem);
 // Both throw std::runtime_error if there is none, or if one is damaged or cut short.
 std::vector<Certificate> ReadCertificates(const std::string& pem);
 Key ReadKey(const std::string& pem);
-
-std::string ToBase64(const std::string& bytes);
-std::string FromBase64(const std::string& text);  // Empty unless `text` is base64, on one line.
 
 }  // namespace aliquot::http

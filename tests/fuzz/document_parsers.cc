@@ -5,9 +5,9 @@
 #include "cli/error.h"
 #include "cli/plan/planner.h"
 #include "fuzz/check.h"
-#include "http/openssl.h"
 #include "kube/documents.h"
 #include "kube/json.h"
+#include "program/base64.h"
 #include "scheduler/admission/guard.h"
 #include "scheduler/admission/review.h"
 #include "scheduler/protocol.h"
@@ -156,7 +156,7 @@ bool CheckAdmission(std::string_view input) {
   if (!response.contains("patch") || review.is_discarded()) return answer->allowed;
   Json& pod = review["request"]["object"];
   if (!pod["metadata"].is_object()) return true;  // The API server always sends it.
-  pod = pod.patch(Json::parse(http::FromBase64(response["patch"])));
+  pod = pod.patch(Json::parse(FromBase64(response["patch"]).value_or("")));
   const Json second = Json::parse(Review(review.dump(), EveryVendor()).body).at("response");
   REQUIRE(second.at("allowed") == true);
   REQUIRE(!second.contains("patch"));

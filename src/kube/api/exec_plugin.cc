@@ -1,7 +1,6 @@
 #include "kube/api/exec_plugin.h"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -15,6 +14,7 @@
 #include "kube/api/waiting.h"
 #include "kube/field.h"
 #include "kube/json.h"
+#include "program/base64.h"
 #include "program/environment.h"
 
 namespace aliquot::kube::api {
@@ -23,27 +23,18 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
-std::string EncodeBase64(const std::string& bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
-
 std::string Question(const ExecPlugin& plugin, const Config& config, const std::string& authority,
                      bool interactive) {
   std::vector<Member> spec = {{"interactive", Value::Boolean(interactive)}};
   if (plugin.wants_cluster) {
     const std::vector<Value> settings = ParseJson(plugin.cluster_config);
     spec.push_back(
-        {"cluster",
-         Value::Map({{"server", Value::String(config.server)},
-                     {"tls-server-name", Value::String(config.tls_server_name)},
-                     {"insecure-skip-tls-verify", Value::Boolean(config.insecure)},
-                     {"certificate-authority-data", Value::String(EncodeBase64(authority))},
-                     {"proxy-url", Value::String(config.proxy_url)},
-                     {"config", settings.empty() ? Value{} : settings.front()}})});
+        {"cluster", Value::Map({{"server", Value::String(config.server)},
+                                {"tls-server-name", Value::String(config.tls_server_name)},
+                                {"insecure-skip-tls-verify", Value::Boolean(config.insecure)},
+                                {"certificate-authority-data", Value::String(ToBase64(authority))},
+                                {"proxy-url", Value::String(config.proxy_url)},
+                                {"config", settings.empty() ? Value{} : settings.front()}})});
   }
   return ToJson(Value::Map({{"apiVersion", Value::String(plugin.api_version)},
                             {"kind", Value::String("ExecCredential")},

@@ -1,5 +1,3 @@
-#include <openssl/evp.h>
-
 #include <filesystem>
 #include <list>
 
@@ -10,6 +8,7 @@
 #include "kube/files.h"
 #include "kube/json.h"
 #include "placement/spelling.h"
+#include "program/base64.h"
 
 namespace aliquot::kube::api {
 namespace {
@@ -39,14 +38,9 @@ struct File {
 std::string DecodeBase64(const Field& field) {
   std::string text = field.Text();
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n'; });
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()),
-                                   static_cast<int>(text.size()));
-  const size_t padding = text.size() - (text.find_last_not_of('=') + 1);
-  if (size < 0 || padding > 2) field.Fail("is not base64");
-  bytes.resize(static_cast<size_t>(size) - padding);
-  return bytes;
+  std::optional<std::string> bytes = FromBase64(text);
+  if (!bytes) field.Fail("is not base64");
+  return std::move(*bytes);
 }
 
 Material ReadPem(const File& file, const Field& parent, const std::string& key) {

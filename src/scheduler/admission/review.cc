@@ -1,7 +1,7 @@
 #include "scheduler/admission/review.h"
 
-#include "http/openssl.h"
 #include "kube/json.h"
+#include "program/base64.h"
 #include "scheduler/admission/decision.h"
 
 namespace aliquot::admission {
@@ -33,7 +33,7 @@ Decision Decide(const Field& request, const Options& options) {
 void AddDecision(const Decision& decision, Members& response) {
   if (!decision.patch.empty()) {
     response.push_back({"patchType", Value::String("JSONPatch")});
-    response.push_back({"patch", Value::String(http::ToBase64(decision.patch.ToJson()))});
+    response.push_back({"patch", Value::String(ToBase64(decision.patch.ToJson()))});
   }
   std::vector<Value> warnings;
   warnings.reserve(decision.warnings.size());

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "http/openssl.h"
 #include "kube/field.h"
 #include "kube/json.h"
+#include "program/base64.h"
 
 namespace aliquot::tls {
 namespace {
@@ -40,7 +40,7 @@ Secret Store::ReadSecret() const {
   const Field root(*object);
   secret.version = root["metadata"]["resourceVersion"].Text();
   for (const auto& [key, entry] : kEntries) {
-    secret.stored.*entry = http::FromBase64(root["data"][key].Text());
+    secret.stored.*entry = FromBase64(root["data"][key].Text()).value_or("");
   }
   return secret;
 }
@@ -50,7 +50,7 @@ void Store::WriteSecret(const Secret& before, const Stored& stored) const {
   std::vector<kube::Member> entries;
   for (const auto& [key, entry] : kEntries) {
     const std::string& pem = stored.*entry;
-    if (!pem.empty()) entries.push_back({key, Value::String(http::ToBase64(pem))});
+    if (!pem.empty()) entries.push_back({key, Value::String(ToBase64(pem))});
     if (pem.empty() && exists) entries.push_back({key, Value{}});
   }
   const kube::Member data = {"data", Value::Map(std::move(entries))};
@@ -73,14 +73,14 @@ Webhooks Store::ReadWebhooks() const {
   webhooks.version = root["metadata"]["resourceVersion"].Text();
   for (const Field& each : root["webhooks"].Items()) {
     webhooks.bundles[each["name"].Text()] =
-        http::FromBase64(each["clientConfig"]["caBundle"].Text());
+        FromBase64(each["clientConfig"]["caBundle"].Text()).value_or("");
   }
   return webhooks;
 }
 
 // A strategic patch finds each webhook by its name, and leaves its other fields to their owner.
 void Store::WriteBundle(const Webhooks& before, const std::string& bundle) const {
-  const Value config = Value::Map({{"caBundle", Value::String(http::ToBase64(bundle))}});
+  const Value config = Value::Map({{"caBundle", Value::String(ToBase64(bundle))}});
   std::vector<Value> webhooks;
   webhooks.reserve(before.bundles.size());
   for (const auto& [name, old] : before.bundles) {

@@ -11,7 +11,7 @@ add_executable(fuzzer)
 set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 target_include_directories(fuzzer PRIVATE ${ALIQUOT_ROOT}/tests)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer,address,undefined)
-target_link_libraries(fuzzer PRIVATE plain OpenSSL::SSL libyaml-cpp.a libboost_json.a
+target_link_libraries(fuzzer PRIVATE plain OpenSSL::Crypto libyaml-cpp.a libboost_json.a
                       libboost_container.a)
 
 # What would take minutes to optimise, for little gain.
@@ -30,13 +30,12 @@ function(unit target folder)
 endfunction()
 
 unit(fuzzer src/core *)
-unit(fuzzer src/http openssl)
 unit(fuzzer src/identity broker_protocol host_procfs)
 unit(fuzzer src/parking standing)
 unit(plain src/placement *)
 unit(fuzzer src/tenant *)
 unit(plain src/agent store/claim store/files store/record settings/files)
-unit(plain src/cli error quantities control/holdings control/printable plan/manifests plan/planner
+unit(plain src/cli error quantities control/holdings plan/manifests plan/planner
      plan/source)
 unit(plain src/kube *)
 unit(plain src/scheduler protocol core/judgement core/views)
