@@ -74,12 +74,10 @@ void Resizer::Announce(const ResizeStep& step) {
   if (status.state == ResizeStatus::State::kRefused) {
     return scribe_.Warn(step.pod, "ResizeRefused", status.reason);
   }
-  std::string message = "container " + status.container + " has";
-  const char* separator = " ";
-  for (const auto& [uuid, amounts] : status.target) {
-    message.append(std::exchange(separator, "; ")).append(InWords(amounts)).append(" of " + uuid);
-  }
-  scribe_.Tell(step.pod, "Resized", message);
+  const std::string amounts = placement::Join(status.target, "; ", [](const auto& entry) {
+    return InWords(entry.second) + " of " + entry.first;
+  });
+  scribe_.Tell(step.pod, "Resized", "container " + status.container + " has " + amounts);
 }
 
 }  // namespace aliquot::scheduler

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "driver/api.h"
+#include "placement/words.h"
 #include "program/environment.h"
 #include "sim/settings.h"
 #include "sim/state.h"
@@ -106,10 +107,10 @@ Simulation::Simulation(SimulationOptions options)
 
 Injection Simulation::ForContainer(const std::vector<std::string>& uuids) const {
   const sim::Settings settings = Parse(machine_);
-  std::string visible;
+  std::vector<std::string> visible;
   for (const std::string& uuid : uuids) {
     if (uuid.starts_with("MIG-")) {
-      visible += (visible.empty() ? "" : ",") + uuid;
+      visible.push_back(uuid);
       continue;
     }
     const auto card = std::ranges::find_if(settings.visible, [&](unsigned each) {
@@ -118,10 +119,10 @@ Injection Simulation::ForContainer(const std::vector<std::string>& uuids) const 
     if (card == settings.visible.end()) {
       throw std::runtime_error("this node has no simulated card " + uuid);
     }
-    visible += (visible.empty() ? "" : ",") + std::to_string(*card);
+    visible.push_back(std::to_string(*card));
   }
   Variables inside = machine_;
-  inside["ALIQUOT_SIM_VISIBLE"] = visible.empty() ? "none" : visible;
+  inside["ALIQUOT_SIM_VISIBLE"] = visible.empty() ? "none" : placement::Join(visible, ",");
   inside[kStateVariable] = kStateInside;
   std::string text;
   for (const auto& [name, value] : inside) text.append(name).append("=").append(value).append("\n");

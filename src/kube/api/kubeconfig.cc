@@ -123,7 +123,6 @@ void ReadUser(const File& file, const Field& user, Config& config) {
 template <typename Read>
 void ReadNamed(const std::list<File>& files, const std::string& kind, const std::string& name,
                const Read& read) {
-  std::string searched;
   std::vector<std::string> others;
   for (const File& file : files) {
     bool found = false;
@@ -135,9 +134,9 @@ void ReadNamed(const std::list<File>& files, const std::string& kind, const std:
       }
     });
     if (found) return;
-    searched += (searched.empty() ? "" : ", ") + file.path;
   }
-  std::string problem = searched + ": there is no " + kind + " named " + Quoted(name);
+  std::string problem = placement::Join(files, ", ", &File::path) + ": there is no " + kind +
+                        " named " + Quoted(name);
   if (const std::vector<std::string_view> names(others.begin(), others.end()); !names.empty()) {
     problem += "; the nearest is " + Quoted(placement::Nearest(name, names));
   }

@@ -28,7 +28,7 @@ void CheckResizable(const PodView& pod, const Roster::Entry* node) {
 
 size_t FindContainer(const PodView& pod, const Booking& booking, const std::string& name) {
   std::vector<size_t> found;
-  std::string names;
+  std::vector<std::string> with_cards;
   for (size_t each = 0; each < booking.containers.size(); ++each) {
     const placement::ContainerSlices& container = booking.containers[each];
     const bool named = pod.container_names[each] == name;
@@ -37,11 +37,12 @@ size_t FindContainer(const PodView& pod, const Booking& booking, const std::stri
       if (named) throw Unresizable("init container " + name + " cannot be resized");
       continue;
     }
-    names += (names.empty() ? "" : ", ") + pod.container_names[each];
+    with_cards.push_back(pod.container_names[each]);
     if (named || name.empty()) found.push_back(each);
   }
   if (found.size() == 1) return found.front();
-  if (names.empty()) throw Unresizable("only the pod's init containers have cards");
+  if (with_cards.empty()) throw Unresizable("only the pod's init containers have cards");
+  const std::string names = placement::Join(with_cards, ", ");
   throw Unresizable(name.empty()
                         ? "name one of the containers that have cards: " + names
                         : "no container " + Quoted(name) + " has cards; these do: " + names);
