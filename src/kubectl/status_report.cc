@@ -3,6 +3,7 @@
 #include "kube/json.h"
 #include "kubectl/printing.h"
 #include "kubectl/status.h"
+#include "program/bar.h"
 
 namespace aliquot::kubectl {
 namespace {
@@ -26,17 +27,10 @@ std::string Figure(Amount amount) { return amount ? to_string(*amount) : "?"; }
 // "used/booked".
 std::string Pair(Amount used, int64_t booked) { return Figure(used) + "/" + to_string(booked); }
 
-// '#' is used, and '+' is booked beyond that. Only nothing draws as empty, and only all as full.
+// '#' is used, and '+' is booked beyond that.
 std::string Gauge(Amount used, int64_t booked, int64_t capacity) {
   constexpr int64_t kWidth = 10;
-  const auto cells = [&](int64_t amount) -> size_t {
-    if (amount == 0) return 0;
-    if (amount >= capacity) return kWidth;
-    return static_cast<size_t>(std::max<int64_t>(amount * kWidth / capacity, 1));
-  };
-  std::string bar(cells(used.value_or(0)), '#');
-  bar.resize(std::max(bar.size(), cells(booked)), '+');
-  bar.resize(kWidth, '.');
+  const std::string bar = Bar(used.value_or(0), booked, capacity, kWidth);
   return "[" + bar + "] " + Pair(used, booked) + "/" + to_string(capacity);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kube/json.h"
+#include "program/bar.h"
 #include "program/printable.h"
 
 namespace aliquot::cli::plan {
@@ -20,19 +21,10 @@ struct Holder {
 // By node, then by card.
 using Holders = std::map<std::string, std::map<std::string, std::vector<Holder>>>;
 
-// '#' is what pods held already and '+' what the plan adds. Only an empty card draws as empty,
-// and only a full one as full.
-std::string Bar(int64_t kept, int64_t booked, int64_t capacity) {
+// '#' is what pods held already and '+' what the plan adds.
+std::string PlanBar(int64_t kept, int64_t booked, int64_t capacity) {
   constexpr int64_t kWidth = 20;
-  const auto cells = [&](int64_t amount) -> size_t {
-    if (amount == 0) return 0;
-    if (amount >= capacity) return kWidth;
-    return static_cast<size_t>(std::max<int64_t>(amount * kWidth / capacity, 1));
-  };
-  std::string bar(cells(kept), '#');
-  bar.resize(cells(booked), '+');
-  bar.resize(kWidth, '.');
-  return bar;
+  return Bar(kept, booked, capacity, kWidth);
 }
 
 std::string HolderLines(const std::vector<Holder>& holders) {
@@ -62,9 +54,10 @@ std::string CardLines(const placement::Card& card, const placement::MemoryBook& 
   if (Max(at_once, capacity) != capacity) notes += "  overbooked";
   return fmt::format("  {}  {}{}\n    memory [{}] {}/{} MiB  compute [{}] {}/{}%  slots {}/{}\n{}",
                      Printable(card.uuid), Printable(card.type), notes,
-                     Bar(kept.memory, booked.memory, capacity.memory), booked.memory,
-                     capacity.memory, Bar(kept.cores, booked.cores, capacity.cores), booked.cores,
-                     capacity.cores, booked.slots, capacity.slots, HolderLines(holders));
+                     PlanBar(kept.memory, booked.memory, capacity.memory), booked.memory,
+                     capacity.memory, PlanBar(kept.cores, booked.cores, capacity.cores),
+                     booked.cores, capacity.cores, booked.slots, capacity.slots,
+                     HolderLines(holders));
 }
 
 std::string NodeLines(const std::string& name, const kube::Node* node, const Plan& plan,
