@@ -6,6 +6,7 @@
 #include "agent/cards/root.h"
 #include "agent/log.h"
 #include "manual/from_cli11.h"
+#include "program/arguments.h"
 #include "program/environment.h"
 #include "tenant/folder.h"
 
@@ -176,20 +177,6 @@ void AddCdiFlags(CLI::App& app, AgentOptions& options) {
              "Where the agent sees the host's root");
 }
 
-// Last first, as CLI11 takes them. It would read the word after "--flag=" as that flag's value.
-std::vector<std::string> Words(int argc, char** argv) {
-  std::vector<std::string> words;
-  for (int index = argc - 1; index > 0; --index) {
-    std::string word = argv[index];
-    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
-      word.pop_back();
-      words.emplace_back();
-    }
-    words.push_back(std::move(word));
-  }
-  return words;
-}
-
 Nanos ToNanos(double seconds) { return static_cast<Nanos>(seconds * kSecond); }
 
 void MakeAbsolute(const char* flag, std::string& path) {
@@ -316,7 +303,7 @@ std::variant<AgentOptions, int> ReadCommandLine(int argc, char** argv) {
   const auto describe = [&app] { return manual::Describe(app); };
   if (const auto status = manual::Answer({argv + 1, argv + argc}, 8, describe)) return *status;
   try {
-    app.parse(Words(argc, argv));
+    app.parse(ArgumentsForCli11({argv + 1, argv + argc}));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }

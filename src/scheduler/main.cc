@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "manual/from_cli11.h"
+#include "program/arguments.h"
 #include "scheduler/log.h"
 #include "scheduler/service.h"
 
@@ -200,19 +201,12 @@ void Settle(Words words, Options& options) {
   }
 }
 
-// Last first, as CLI11 takes them. It would read "--flag=" as a flag whose value comes next.
 std::vector<std::string> Arguments(int argc, char** argv) {
-  std::vector<std::string> arguments;
-  for (int next = argc - 1; next > 0; --next) {
-    std::string word = argv[next];
+  std::vector<std::string> words(argv + 1, argv + argc);
+  for (std::string& word : words) {
     if (word.starts_with("-v=")) word.insert(0, "-");
-    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
-      word.pop_back();
-      arguments.emplace_back();
-    }
-    arguments.push_back(std::move(word));
   }
-  return arguments;
+  return ArgumentsForCli11(std::move(words));
 }
 
 // A request about 10,000 nodes uses a few megabytes. By default malloc would give them back after
