@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/text.h"
+
 namespace aliquot::http {
 namespace {
 
@@ -23,13 +25,6 @@ std::string Unescape(std::string_view text) {
   return plain;
 }
 
-// Removes and returns what comes before `separator`, and removes that too.
-std::string_view Take(std::string_view& text, char separator) {
-  const std::string_view head = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), head.size() + 1));
-  return head;
-}
-
 }  // namespace
 
 Response Response::Text(int status, std::string line) {
@@ -47,8 +42,8 @@ std::string_view Request::Header(std::string_view name) const {
 
 std::optional<std::string> Request::Parameter(std::string_view name) const {
   for (std::string_view rest = query; !rest.empty();) {
-    std::string_view pair = Take(rest, '&');
-    if (Unescape(Take(pair, '=')) == name) return Unescape(pair);
+    std::string_view pair = TakeUntil(rest, '&');
+    if (Unescape(TakeUntil(pair, '=')) == name) return Unescape(pair);
   }
   return std::nullopt;
 }
