@@ -3,6 +3,7 @@
 import fcntl
 import os
 import signal
+import struct
 import time
 
 import pytest
@@ -25,6 +26,7 @@ from parking.support import (
     BIG,
     ROOM,
     SMALL,
+    dismiss_warden,
     parked,
     parking,
     shrink_card,
@@ -384,3 +386,31 @@ def test_tenants_of_different_users_take_turns(machine):
 def test_bad_options_are_refused(machine, options, message):
     result = machine.aliquot("run", *options, "true")
     assert result.returncode != 0 and message in result.stderr
+
+
+@pytest.mark.sim_only
+def test_a_tenant_on_its_way_back_hides_no_other_reservation_from_run(machine):
+    """The test holds the files of a warden that is waking "a", and of a `resume` beside it."""
+    swappable(machine, "a")
+    swappable(machine, "b").puppet.kill()
+    standing = machine.runtime / "a/warden"
+
+    def needs():
+        card, size, margin = struct.unpack_from("<3Q", standing.read_bytes(), 360)
+        return card and (card, size + margin)
+
+    card, own = wait_until(needs, "the warden to note what its tenant needs")
+    dismiss_warden(machine, "a")
+
+    def hold(path, mode):
+        file = path.open(mode, buffering=0)
+        machine.on_close(file.close)
+        fcntl.lockf(file, fcntl.LOCK_EX, 1)
+        return file.fileno()
+
+    returning = 3
+    os.pwrite(hold(standing, "r+b"), struct.pack("<I", returning), 8)
+    for size in (own, GiB):
+        hold(machine.runtime / f".reserve1-{card:016x}-{size}-0", "wb")
+    refused = machine.aliquot("run", "--memory", f"{ROOM - GiB // 2 >> 20}MiB", "--", "true")
+    assert "kept for a tenant that is resuming: 1 GiB" in refused.stderr

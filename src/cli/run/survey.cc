@@ -28,10 +28,15 @@ uint64_t Resident(const Tenant& tenant, const Uuid& card, uint64_t& slack) {
   return bytes;
 }
 
-bool IsMoving(const Tenant& tenant) {
+// What is reserved on the card for a tenant that is being parked or woken. Empty for any other.
+std::optional<uint64_t> ReservedForMove(const Tenant& tenant, const Uuid& card, uint64_t held) {
   const auto standing = parking::ReadStanding(tenant.folder);
-  return standing && (standing->whereabouts == parking::Whereabouts::kLeaving ||
-                      standing->whereabouts == parking::Whereabouts::kReturning);
+  if (!standing) return std::nullopt;
+  // Its needs are noted only once it is parked. Until then this is more than any margin adds.
+  if (standing->whereabouts == parking::Whereabouts::kLeaving) return 2 * held;
+  if (standing->whereabouts != parking::Whereabouts::kReturning) return std::nullopt;
+  const auto need = std::ranges::find(standing->needs, card.Key(), &parking::Need::card);
+  return need != standing->needs.end() ? need->bytes + need->margin : 0;
 }
 
 CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const Path& runtime,
@@ -45,10 +50,10 @@ CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const P
     if (granted == nullptr || !tenant.grant.within.empty()) continue;
     if (tenant.grant.swappable) {
       const uint64_t held = Resident(tenant, card.uuid, slack);
-      const bool moves = IsMoving(tenant);
-      if (moves || tenant.grant.state != RunState::kSwapped)
+      const std::optional<uint64_t> for_move = ReservedForMove(tenant, card.uuid, held);
+      if (for_move || tenant.grant.state != RunState::kSwapped)
         unexplained = Excess(unexplained, held);
-      if (moves) moving += 2 * held;
+      moving += for_move.value_or(0);
       room.swappable_bytes += std::max(granted->memory_bytes, held);
       room.claims.push_back(
           {Holder(tenant.grant, tenant.owner, ", swappable"), 0, granted->compute});
