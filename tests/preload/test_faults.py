@@ -6,6 +6,7 @@ A fault makes a real card report an Xid, which would disturb whoever watches its
 import time
 
 import pytest
+from cli.control_support import start, succeed
 from harness import GiB, cuda, wait_until
 from harness.files import record_of
 from harness.shares import cleared_flag, worker
@@ -56,3 +57,20 @@ def test_memory_stays_charged_until_the_context_ends(machine, tenant, ending):
     assert puppet.ask(end).status == cuda.ILLEGAL_ADDRESS
     assert sibling.can_alloc(GiB + GiB // 4)
     assert puppet.process.finish().returncode == 0
+
+
+def test_a_capture_that_ends_with_the_fault_is_over(machine):
+    """A pause tells: it holds every launch but those that go into a capture."""
+    puppet = start(machine, "job", "--compute", 30)
+    captured, other = puppet.stream(), puppet.stream()
+    launch = puppet.launch("nothing", other)
+    faulting = puppet.launch("set_flag", other, address=0)
+    puppet(launch, "; cuStreamBeginCapture_v2", captured, cuda.RELAXED, ";", faulting)
+    assert puppet.ask("cuStreamSynchronize", other).status == cuda.ILLEGAL_ADDRESS
+    assert puppet.ask("cuStreamEndCapture", captured, "?").status == cuda.ILLEGAL_ADDRESS
+
+    succeed(machine, "pause", "job")
+    puppet.send(launch)
+    assert not puppet.has_reply(timeout=0.2)
+    succeed(machine, "resume", "job")
+    assert puppet.receive().status == cuda.ILLEGAL_ADDRESS
