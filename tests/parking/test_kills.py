@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from cli.control_support import Buffer, leftovers, succeed
+from cli.control_support import Buffer, leftovers, start, succeed
 from harness import MiB, wait_until
 from parking.support import (
     BIG,
@@ -91,6 +91,19 @@ def test_a_resume_killed_while_it_changes_the_grant(machine, pair, point):
     succeed(machine, "resume", "a")
     assert not leftovers(machine, "a")
     check_all(machine, *pair)
+
+
+def test_the_standing_of_a_resume_killed_while_it_waits_goes_with_the_next_command(machine):
+    shrink_card(machine)
+    Buffer(start(machine, "a", "--gpu", 0), BIG)
+    succeed(machine, "pause", "a", "--swap")
+    swappable(machine, "b", residency=3600)
+    waiting = machine.start([machine.build.aliquot, "resume", "a"])
+    wait_until(lambda: "waiting for swappable tenants" in waiting.stderr, "resume to wait")
+    waiting.kill()
+    assert "a/resuming" in leftovers(machine, "a")
+    succeed(machine, "pause", "a", "--swap")
+    assert "a/resuming" not in leftovers(machine, "a")
 
 
 def test_a_tenant_without_a_warden_is_shown_and_a_run_that_joins_gives_it_one(machine, pair):
