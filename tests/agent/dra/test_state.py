@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import grpc
@@ -10,6 +11,7 @@ from agent.dra.kubelet import Refused, apply
 from agent.dra.node import Share
 from agent.plugin.node import LIBRARY, Container
 from harness import BUILD, GiB, wait_until
+from harness.relay import Relay
 
 BOTH = ("--device-plugin", "--dra")
 
@@ -80,6 +82,27 @@ def test_claims_whose_pods_ended_while_the_agent_was_away_are_cleared(node):
     node.set_phase("finished", "Succeeded")
     node.start_driver()
     wait_until(lambda: node.leftovers() == kept, "the ended pods' claims to go")
+
+
+def test_pods_are_listed_ever_less_often_while_that_fails(node):
+    with Relay(node.api) as relay:
+        node.start_driver(f"--kubeconfig={relay.kubeconfig}").prepare("trainer")
+        wait_until(lambda: any(each.path.startswith("/api/v1/pods?") for each in [*relay.watches]))
+        relay.refusal = 403  # The watches go on.
+        relay.requests.clear()
+        node.api.delete(f"{node.pods}/trainer")
+        node.wait_for_log("cannot tidy up the claims")
+        first_seen = {}
+
+        def has_skipped_a_round():
+            """The driver looks at its claims every second."""
+            lists = relay.requests.count(("GET", "/api/v1/pods"))
+            return time.monotonic() - first_seen.setdefault(lists, time.monotonic()) > 1.5
+
+        wait_until(has_skipped_a_round, "a pause between two lists")
+        assert node.leftovers()
+        relay.refusal = None
+        wait_until(lambda: not node.leftovers(), "the claim to go")
 
 
 @pytest.mark.parametrize("point", ["folder-drafted", "claim-stored"])
