@@ -4,18 +4,21 @@ import hashlib
 import io
 import json
 import os
+import platform
 import re
 import subprocess
 import tarfile
 
 import pytest
 from harness import BUILD, ROOT
+from loader.platforms import sysroot
 
 
 def image(*arguments, build=BUILD.folder, umask=0o022, oldest_glibc="99"):
     """Any glibc will do by default: the library has tests of its own for that."""
     env = {"PATH": os.environ["PATH"], "ALIQUOT_BUILD": str(build)}
-    env["ALIQUOT_OLDEST_GLIBC"] = oldest_glibc
+    if oldest_glibc:
+        env["ALIQUOT_OLDEST_GLIBC"] = oldest_glibc
     command = [ROOT / "scripts/image.sh", *arguments]
     return subprocess.run(command, env=env, umask=umask, capture_output=True, text=True)
 
@@ -54,6 +57,14 @@ def test_the_programs_run_with_nothing_but_the_images_files(tmp_path):
     for name in ("aliquot", "kubectl-aliquot", "aliquot-agent", "aliquot-scheduler"):
         command = ["/usr/sbin/chroot", tmp_path / "root", f"/opt/aliquot/bin/{name}", "--version"]
         assert subprocess.check_output(command, env={}, text=True).startswith(f"{name} ")
+
+
+@pytest.mark.unsanitized("the library is then built for this machine's glibc")
+def test_a_library_built_for_glibc_2_17_is_accepted_by_default(tmp_path):
+    """It defines newer versions of dlsym, which must not count as needs."""
+    sysroot(platform.machine())
+    done = image("--folder", tmp_path / "root", oldest_glibc=None)
+    assert done.returncode == 0, done.stderr
 
 
 def test_mistakes_are_named_and_leave_no_archive(tmp_path):
