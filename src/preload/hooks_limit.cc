@@ -5,6 +5,9 @@
 namespace aliquot::preload {
 namespace {
 
+// The driver adds its own books to a heap.
+constexpr uint64_t kLargestHeader = kMiB;
+
 CUresult SetStack(Process& process, Card& card, size_t bytes) {
   size_t before = 0;
   Cuda().cuCtxGetLimit(&before, CU_LIMIT_STACK_SIZE);
@@ -37,8 +40,9 @@ CUresult SetBufferLimit(Process& process, Card& card, CUlimit limit, size_t byte
   Cuda().cuCtxGetLimit(&before, limit);
   if (const CUresult result = Cuda().cuCtxSetLimit(limit, bytes)) return result;
   const void* owner = process.holdings.OwnerOf(CurrentContext(), card);
-  if (bytes == before ||
-      card.budget.Promise(owner, static_cast<int>(limit), RoundUp(bytes, Holdings::kBlock))) {
+  const uint64_t room =
+      RoundUp(std::min<uint64_t>(bytes, kMaxSize) + kLargestHeader, Holdings::kBlock);
+  if (bytes == before || card.budget.Promise(owner, static_cast<int>(limit), room)) {
     return CUDA_SUCCESS;
   }
   Cuda().cuCtxSetLimit(limit, before);

@@ -146,6 +146,14 @@ def test_a_heap_is_charged_when_its_limit_is_set_and_not_again_when_it_is_used(m
     wait_until(lambda: abs(puppet.used() - machine.processes()[puppet.pid]) <= 16 * MiB)
 
 
+def test_the_room_for_a_heap_holds_its_header_too(machine, puppet):
+    kernel = kernel_of(puppet, "ptx_heap")
+    puppet("cuCtxSetLimit", cuda.HEAP_SIZE, 64 * MiB)
+    puppet.alloc(puppet.free())
+    puppet("launch cuLaunchKernel", kernel, "0 1 1 0 0 ; cuCtxSynchronize")
+    assert machine.processes()[puppet.pid] == LIMIT
+
+
 @pytest.mark.parametrize(
     "kind",
     [

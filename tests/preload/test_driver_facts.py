@@ -210,12 +210,16 @@ def test_a_stack_is_reserved_for_every_thread_that_the_card_can_hold(watched, pu
     assert puppet("cuCtxGetLimit ?", cuda.STACK_SIZE) == 4 * KiB
 
 
-def test_the_heap_is_taken_only_for_a_kernel_that_uses_it(watched, puppet):
-    puppet("cuCtxSetLimit", cuda.HEAP_SIZE, 500 * MiB)
+@pytest.mark.parametrize(("size", "taken"), [(33, 34), (500, 502)])
+def test_the_heap_is_taken_with_a_header_and_only_for_a_kernel_that_uses_it(
+    watched, puppet, size, taken
+):
+    puppet("cuCtxSetLimit", cuda.HEAP_SIZE, size * MiB)
     assert watched.change() == 0
     kernel = puppet("cuModuleGetFunction ?", puppet("cuModuleLoadData ? ptx_heap"), text("kernel"))
+    watched.change()
     puppet("launch cuLaunchKernel", kernel, "0 1 1 0 0 ; cuCtxSynchronize")
-    assert 500 <= watched.change() < 700
+    assert watched.change() == taken
 
 
 def test_streams_and_green_contexts_take_memory_too(watched, puppet):

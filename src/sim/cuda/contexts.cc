@@ -10,6 +10,7 @@ constexpr uint64_t kDefaultStack = 1024;
 
 constexpr uint64_t kDefaultPrintfFifo = kMiB;
 constexpr uint64_t kDefaultHeap = 8 * kMiB;
+constexpr uint64_t kHeapHeader = 64 * kKiB;  // The real one is above 0 and at most 1 MiB.
 constexpr uint64_t kLargestStack = 512 * kKiB;
 
 }  // namespace
@@ -82,7 +83,7 @@ void PrepareToRun(const Function& function) {
     SetLimit(memory, CU_LIMIT_STACK_SIZE, function.entry.local_bytes);
   }
   if (function.entry.uses_heap) {
-    memory.heap.Resize(RoundUp(memory.limits[CU_LIMIT_MALLOC_HEAP_SIZE], kBlock));
+    memory.heap.Resize(RoundUp(memory.limits[CU_LIMIT_MALLOC_HEAP_SIZE] + kHeapHeader, kBlock));
     memory.heap_in_use = true;
   }
 }
