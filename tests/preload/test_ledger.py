@@ -192,14 +192,20 @@ def test_users_share_a_tenant_whoever_goes_first(machine, users):
 
 @sim_only
 def test_a_read_only_tmp_does_not_keep_processes_from_sharing_a_limit(machine, tenant):
-    read_only = unshared(
-        f"mount --bind {machine.folder} {machine.folder}; mount --rbind /tmp /tmp;"
-        "mount -o remount,bind,ro /tmp"
-    )
+    """It is a /tmp of its own, since the machine's may have the default ledger already."""
+    (tmp := machine.folder / "tmp").mkdir()
+    steps = [f"mount -t tmpfs tmp {tmp}"]
+    for kept in (machine.folder, machine.build.folder):
+        if kept.is_relative_to("/tmp"):
+            place = tmp / kept.relative_to("/tmp")
+            steps += [f"mkdir -p {place}", f"mount --bind {kept} {place}"]
+    steps += [f"mount --rbind {tmp} /tmp", "mount -o remount,bind,ro /tmp"]
+    read_only = unshared("\n".join(steps))
     tenant["CUDA_DEVICE_MEMORY_SHARED_CACHE"] = None
     first, second = (machine.puppet(tenant, under=read_only).open() for _ in range(2))
     first.alloc(2 * GiB)
     assert not second.can_alloc(2 * GiB)
+    assert (machine.runtime / ".ledger").exists()
 
 
 @sim_only
