@@ -212,7 +212,15 @@ void Budget::KeepPromises(int64_t growth, Cause cause) {
 
 int64_t Budget::Reconcile(Cause cause) {
   // A swapped process is missing from NVML, and any call to CUDA would block until it is back.
-  if (seat_.tenancy().paused()) return correction();
+  return seat_.tenancy().paused() ? correction() : ReconcileNow(cause);
+}
+
+int64_t Budget::ReconcileAfterPause(Cause cause) {
+  seat_.tenancy().WaitOutPause();
+  return ReconcileNow(cause);
+}
+
+int64_t Budget::ReconcileNow(Cause cause) {
   const Lock one_at_a_time(reconcile_mutex_);
   const uint64_t releases_ended = Releasing::ended.load();
   {

@@ -94,8 +94,9 @@ class Budget {
   bool Promise(const void* owner, int key, uint64_t bytes);
   void ForgetPromises(const void* owner);
 
-  // Brings the correction up to date if NVML can tell, and returns it.
+  // Brings the correction up to date if NVML can tell, and returns it. During a pause it cannot.
   int64_t Reconcile(Cause cause = Cause::kUnknown);
+  int64_t ReconcileAfterPause(Cause cause);
   int64_t ReconcileIfOlderThan(Nanos age, Nanos now = Now());
   int64_t correction() const { return published_correction_.load(std::memory_order_relaxed); }
   bool can_measure() const { return can_measure_.load(std::memory_order_relaxed); }
@@ -145,6 +146,7 @@ class Budget {
   bool WithReclaim(Asker asker, Attempt attempt);
   bool Admit(uint64_t bytes);
   bool LeavesOthersTheirRoom(uint64_t bytes, Commons::Shown shown);
+  int64_t ReconcileNow(Cause cause);
   bool FitsNow(uint64_t margin);
   void MeasurePools();
   void KeepPromises(int64_t growth, Cause cause);

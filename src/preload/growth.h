@@ -41,13 +41,16 @@ class Growth {
     return *this;
   }
 
-  // Counts the estimate, which the caller must later release, and measures the rest.
+  // Counts the estimate, which the caller must later release, and measures the rest. If a pause
+  // began during the call, this waits for its end.
   int64_t Measure(MemoryKind kind, uint64_t estimate) {
     budget_.Commit(std::exchange(reserved_, 0), kind, estimate);
-    const int64_t unforeseen = budget_.Reconcile(cause_) - before_;
-    if (kind == MemoryKind::kModules) budget_.AttributeToModules(unforeseen);
-    return bytes_ = static_cast<int64_t>(estimate) + unforeseen;
+    return bytes_ = static_cast<int64_t>(estimate) +
+                    Attribute(kind, budget_.ReconcileAfterPause(cause_));
   }
+
+  // For a call that only gives back, and so waits for nothing.
+  void MeasureRelease(MemoryKind kind) { Attribute(kind, budget_.Reconcile(cause_)); }
 
   // Measure, and whether the call may stand. One that took nothing always may.
   bool Fits(MemoryKind kind, uint64_t estimate, uint64_t margin = 0) {
@@ -58,6 +61,12 @@ class Growth {
   uint64_t bytes() const { return static_cast<uint64_t>(std::max<int64_t>(bytes_, 0)); }
 
  private:
+  // Returns what was not foreseen.
+  int64_t Attribute(MemoryKind kind, int64_t correction) {
+    if (kind == MemoryKind::kModules) budget_.AttributeToModules(correction - before_);
+    return correction - before_;
+  }
+
   Budget& budget_;
   int64_t before_;
   Budget::Cause cause_ = Budget::Cause::kOther;

@@ -135,7 +135,7 @@ CUresult cuLibraryUnload(CUlibrary library) {
   const CUresult result = Unload(library, Cuda().cuLibraryUnload);
   if (Process* process = Process::IfOpen()) {
     process->ForEachCardInUse([](Card& card) {
-      Growth(card.budget, Growth::kAnyBaseline).Measure(MemoryKind::kModules, 0);
+      Growth(card.budget, Growth::kAnyBaseline).MeasureRelease(MemoryKind::kModules);
     });
   }
   return result;

@@ -26,7 +26,7 @@ CUresult FreeMeasured(Handle handle, CUresult (*free)(Handle)) {
   if (!taken) return free(handle);
   Growth shrinkage(taken->holding.card->budget);
   const CUresult result = FreeHolding(*process, *taken, [&] { return free(handle); });
-  shrinkage.Measure(taken->holding.kind, 0);
+  shrinkage.MeasureRelease(taken->holding.kind);
   return result;
 }
 

@@ -18,7 +18,7 @@ from cli.control_support import (
     succeed,
     tenants,
 )
-from harness import GiB, MiB, wait_until
+from harness import OUT_OF_MEMORY, GiB, MiB, text, wait_until
 
 CONTROLS = [["set", "job", "--priority", "5"], ["pause", "job"], ["resume", "job"]]
 
@@ -137,6 +137,23 @@ def test_a_paused_tenant_waits_until_it_is_resumed(machine, step):
     assert succeed(machine, "resume", "job").stdout == "job is running\n"
     assert puppet.receive().status == 0
     assert state(machine) == "running"
+
+
+@pytest.mark.sim_only
+def test_a_module_whose_loading_a_pause_interrupts_is_still_held_to_the_limit(machine):
+    puppet = start(machine, memory="1GiB")
+    # This thread learns of the pause while the other is in the driver.
+    puppet.loop(f"nvmlDeviceGetMemoryInfo {puppet.nvml_device()} ?memory", pause=0.001)
+    os.mkfifo(source := machine.folder / "table.ptx")
+    puppet.send("cuModuleLoad ?", text(str(source)))
+    with source.open("w") as module:
+        succeed(machine, "pause", "job")
+        assert not puppet.has_reply(0.1)
+        module.write(f".version 7.0\n.global .align 8 .b8 table[{GiB}];\n")
+    assert not puppet.has_reply(0.2)
+    succeed(machine, "resume", "job")
+    assert puppet.receive().status == OUT_OF_MEMORY
+    assert machine.used() < GiB
 
 
 def test_a_nested_tenant_is_paused_with_its_outer_one(machine):
