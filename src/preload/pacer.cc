@@ -35,6 +35,7 @@ uint64_t RandomNumber() { return Hash(tenant::RandomName().view()); }
 Pacer::Pacer(Seat& seat, Budget& budget)
     : seat_(seat),
       budget_(budget),
+      tenancy_(seat.tenancy()),
       accounts_(seat),
       backlog_(in_flight_, {seat.tenancy().ledger(seat.tenancy().depth() - 1).header(),
                             RandomNumber(), seat.uuid().Key()}),

@@ -17,7 +17,7 @@ class Pacer {
 
   // Returns when the launch may go. False if it goes into a capture, and so is not work yet.
   bool BeforeLaunch(const Watch& watch, CUstream stream) {
-    return (open_.load(std::memory_order_relaxed) && !seat_.tenancy().NeedsAttention()) ||
+    return (open_.load(std::memory_order_relaxed) && !tenancy_.NeedsAttention()) ||
            Admit(watch, stream);
   }
 
@@ -90,6 +90,7 @@ class Pacer {
 
   Seat& seat_;
   Budget& budget_;
+  const Tenancy& tenancy_;  // The seat's, which would be one more cache line for a launch.
   std::atomic<bool> open_ = false;
   std::atomic<int> left_in_batch_ = 0;
   std::atomic<bool> started_ = false;

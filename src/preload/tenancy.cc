@@ -102,7 +102,8 @@ Status Tenancy::Add(Level* level) {
   };
   if (status.ok() && std::none_of(levels_.begin(), levels_.begin() + depth_, is_same)) {
     if (depth_ < kMaxNesting) {
-      level->seen_epoch = level->ledger.grant_epoch();
+      epochs_[depth_].announced = &level->ledger.header().grant_epoch;
+      epochs_[depth_].seen = level->ledger.grant_epoch();
       levels_[depth_++] = level;
       return {};
     }
@@ -198,7 +199,7 @@ void Tenancy::Refresh(Nanos now) {
     Level& level = *levels_[index];
     epochs[index] = level.ledger.grant_epoch();
     if (level.grant_file.empty()) continue;
-    if (epochs[index] != level.seen_epoch || level.unreadable ||
+    if (epochs[index] != epochs_[index].seen || level.unreadable ||
         (due && level.grant_watch.Changed(level.grant_file))) {
       Reread(level);
     }
@@ -207,7 +208,7 @@ void Tenancy::Refresh(Nanos now) {
   // In this order, so that no launch finds the change seen and the pause not yet on.
   paused_ = paused;
   parked_ = outermost().grant.parked;
-  for (size_t index = 0; index < depth_; ++index) levels_[index]->seen_epoch = epochs[index];
+  for (size_t index = 0; index < depth_; ++index) epochs_[index].seen = epochs[index];
 }
 
 void Tenancy::Reread(Level& level) {
@@ -223,19 +224,19 @@ void Tenancy::Reread(Level& level) {
 }
 
 void Tenancy::SleepThroughPause() {
-  const Level* pausing = levels_[0];
+  size_t pausing = 0;
   {
     const Lock lock(mutex_);
     for (size_t index = 0; index < depth_; ++index) {
-      if (levels_[index]->grant.state != RunState::kRunning) pausing = levels_[index];
+      if (levels_[index]->grant.state != RunState::kRunning) pausing = index;
     }
   }
-  const uint32_t seen = pausing->seen_epoch;
-  if (paused()) pausing->ledger.WaitForGrantChange(seen, kFileCheckInterval);
+  const uint32_t seen = epochs_[pausing].seen;
+  if (paused()) ledger(pausing).WaitForGrantChange(seen, kFileCheckInterval);
 }
 
 void Tenancy::SleepWhileParked() {
-  const uint32_t seen = outermost().seen_epoch;
+  const uint32_t seen = epochs_[depth_ - 1].seen;
   if (parked()) outermost().ledger.WaitForGrantChange(seen, kFileCheckInterval);
 }
 

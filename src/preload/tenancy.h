@@ -54,7 +54,9 @@ class Tenancy {
   // Whether a grant has changed, or a pause is on. Cheap enough for every launch.
   bool NeedsAttention() const {
     for (size_t level = 0; level < depth_; ++level) {
-      if (levels_[level]->ledger.grant_epoch() != levels_[level]->seen_epoch) return true;
+      if (epochs_[level].announced->load(std::memory_order_acquire) != epochs_[level].seen) {
+        return true;
+      }
     }
     return paused();
   }
@@ -88,8 +90,13 @@ class Tenancy {
     tenant::Ledger ledger;
     tenant::Mapping membership;
     tenant::ChangeWatch grant_watch;
-    std::atomic<uint32_t> seen_epoch = 0;
     bool unreadable = false;
+  };
+
+  // Of one level's grant.
+  struct Epoch {
+    const std::atomic<uint32_t>* announced = nullptr;
+    std::atomic<uint32_t> seen = 0;
   };
 
   const Level& outermost() const { return *levels_[depth_ - 1]; }
@@ -98,9 +105,14 @@ class Tenancy {
   Status Add(Level* level);
   void Reread(Level& level);
 
+  // Every launch reads these three, and a Python program has pushed them out of the caches since
+  // the last. So they lie together.
+  size_t depth_ = 0;
+  std::atomic<bool> paused_ = false;
+  std::array<Epoch, kMaxNesting> epochs_;
+
   tenant::EnvironmentLimits environment_;
   std::array<Level*, kMaxNesting> levels_ = {};
-  size_t depth_ = 0;
   std::array<Uuid, kMaxCards> visible_;
   size_t visible_count_ = 0;
   bool swappable_ = false;
@@ -108,7 +120,6 @@ class Tenancy {
   Mutex mutex_;  // Guards the levels' grants.
   std::atomic<Nanos> next_check_ = 0;
   std::atomic<uint32_t> version_ = 1;
-  std::atomic<bool> paused_ = false;
   std::atomic<bool> parked_ = false;
 };
 
