@@ -1,11 +1,14 @@
 # Builds the image from source:  podman build -t localhost/aliquot:0.1.0 .
 # After `make build`, scripts/image.sh makes the same image with no builder.
-FROM docker.io/library/debian:12 AS build
+ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2
+FROM ${MICROMAMBA_IMAGE} AS micromamba
+
+FROM debian:12 AS build
 WORKDIR /source
 COPY . .
 # The library must load in containers with an old glibc. It is linked against conda-forge's
-# sysroot, which setup.sh fetches with the micromamba below. ALIQUOT_STRICT makes that a must.
-COPY --from=docker.io/mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+# sysroot, which setup.sh fetches with that micromamba. ALIQUOT_STRICT makes that a must.
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates make \
     && ALIQUOT_STRICT=1 make build && scripts/image.sh --folder /image
 

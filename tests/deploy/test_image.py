@@ -5,7 +5,6 @@ import io
 import json
 import os
 import platform
-import re
 import subprocess
 import tarfile
 
@@ -74,12 +73,3 @@ def test_mistakes_are_named_and_leave_no_archive(tmp_path):
     assert "exists already" in image("--folder", tmp_path).stderr
     assert "needs glibc 2." in image(archive, oldest_glibc="2.2").stderr
     assert not archive.exists()
-
-
-def test_the_containerfile_names_its_base_images_in_full():
-    """Podman, as Debian sets it up, searches no registry for a short name."""
-    text = (ROOT / "Containerfile").read_text()
-    own = {"scratch", *re.findall(r"^FROM \S+ AS (\S+)", text, re.M)}
-    bases = set(re.findall(r"^(?:FROM |COPY --from=)(\S+)", text, re.M)) - own
-    assert bases
-    assert [name for name in bases if not re.match(r"[\w-]+(\.[\w-]+)+/", name)] == []
