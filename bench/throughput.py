@@ -3,22 +3,28 @@
 
 Training and decoding by a CUDA graph keep the card busy, so only a limit of 100 or a borrower's is
 never reached. Eager decoding leaves it idle half the time, and is also run under a cap of 90.
-The jobs take short turns, forwards and backwards, and a job's pace is the median of its turns.
-Eager decoding is bound by Python, whose processes differ, so it is the mean of several jobs.
+The jobs take short turns, forwards and backwards. A job's figure is the median, over the rounds, of
+its pace against that of the bare jobs in the same round. Eager decoding is bound by Python, whose
+processes differ by more than is to be measured, so it is the mean of many jobs, with its standard
+error.
 
 Needs PyTorch, torchvision, and a card that nothing else uses, with 60 GiB.
 """
 
 import argparse
 import contextlib
+import math
+import operator
+import random
 import statistics
 import sys
-import time
+from collections.abc import Sequence
 
 from child import Child
-from rig import HERE, Card, Tenants, add_limiters, limiters_of, new_parser, positive
+from rig import HERE, Card, Environment, Tenants, add_limiters, limiters_of, new_parser, positive
 
-WORKS = ["training", "graph", "eager"]
+# By work: the rounds, and the seconds of a turn. The speed of a virtual CPU changes by the second.
+TURNS = {"training": (6, 0.2), "graph": (6, 0.2), "eager": (16, 0.04)}
 MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "16g"}
 LIMITS: dict[str, dict[str, object]] = {
     "limit 100": {"CUDA_DEVICE_SM_LIMIT": 100},
@@ -36,40 +42,60 @@ def ask(name: str, job: Child, line: str | None = None) -> float:
     return answer.get("pace", 0)
 
 
-def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace) -> None:
-    cases = []
-    for _ in range(options.copies if work == "eager" else 1):
-        cases.append(("bare", limiters["aliquot"].bare()))
-        for limiter, tenants in limiters.items():
-            for label, limits in LIMITS.items():
-                if (work == "eager" or "cap" not in label) and (
-                    limiter == "aliquot" or "borrows" not in label
-                ):
-                    cases.append((f"{limiter}, {label}", tenants.apart({**MEMORY, **limits})))
+def take_turns(
+    work: str, cases: Sequence[tuple[str, Environment]], rounds: int, seconds: float
+) -> list[list[float]]:
+    """Starts a job for each case. Returns each one's pace in each round."""
     with contextlib.ExitStack() as stack:
-        jobs = []
-        for name, env in cases:
-            command = [sys.executable, HERE / "throughput_job.py", work]
-            jobs.append((name, stack.enter_context(Child(command, env, log=None))))
-        began = time.monotonic()
+        command = [sys.executable, HERE / "throughput_job.py", work]
+        jobs = [(name, stack.enter_context(Child(command, env, log=None))) for name, env in cases]
         for name, job in jobs:
             ask(name, job)
-        print(f"{len(jobs)} {work} jobs started in {time.monotonic() - began:.0f} s", flush=True)
         turns: dict[Child, list[float]] = {job: [] for _, job in jobs}
-        for turn in range(options.rounds):
+        for turn in range(rounds):
             for name, job in jobs[:: 1 if turn % 2 == 0 else -1]:
-                turns[job].append(ask(name, job, str(options.seconds)))
+                turns[job].append(ask(name, job, str(seconds)))
         for _, job in jobs:
             job.dismiss()
+    return list(turns.values())
 
-    paces: dict[str, list[float]] = {}
-    for name, job in jobs:
-        paces.setdefault(name, []).append(statistics.median(turns[job]))
-    bare = statistics.mean(paces["bare"])
-    for name, each in paces.items():
+
+def cases_of(work: str, limiters: dict[str, Tenants]) -> list[tuple[str, Environment]]:
+    return [("bare", limiters["aliquot"].bare())] + [
+        (f"{limiter}, {label}", tenants.apart({**MEMORY, **limits}))
+        for limiter, tenants in limiters.items()
+        for label, limits in LIMITS.items()
+        if (work == "eager" or "cap" not in label)
+        and (limiter == "aliquot" or "borrows" not in label)
+    ]
+
+
+def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace) -> None:
+    starts, copies = (options.starts, options.copies) if work == "eager" else (1, 1)
+    rounds, seconds = TURNS[work]
+    ratios: dict[str, list[float]] = {}
+    bare_paces = []
+    for _ in range(starts):
+        cases = [case for _ in range(copies) for case in cases_of(work, limiters)]
+        # The jobs' order must favour no case.
+        random.shuffle(cases)
+        paces = take_turns(work, cases, options.rounds or rounds, options.seconds or seconds)
+        named = [(name, each) for (name, _), each in zip(cases, paces, strict=True)]
+        bare_jobs = [each for name, each in named if name == "bare"]
+        bare = [statistics.mean(in_round) for in_round in zip(*bare_jobs, strict=True)]
+        bare_paces += bare
+        for name, each in named:
+            ratios.setdefault(name, []).append(statistics.median(map(operator.truediv, each, bare)))
+
+    of_bare = ratios.pop("bare")
+    for name, each in sorted(ratios.items()):
+        error = ""
+        if len(each) > 1:
+            variance = (statistics.variance(each) + statistics.variance(of_bare)) / len(each)
+            error = f", standard error {math.sqrt(variance):.2%} in {len(each)} jobs"
         print(
-            f"throughput {work:8} {name:24} {statistics.mean(each) / bare:6.1%} of {bare:.1f} "
-            f"steps a second ({' '.join(f'{pace / bare:.1%}' for pace in each)})",
+            f"throughput {work:8} {name:24} {statistics.mean(each) / statistics.mean(of_bare):6.1%}"
+            f" of {statistics.median(bare_paces):.1f} steps a second{error}",
             flush=True,
         )
 
@@ -77,10 +103,11 @@ def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace
 def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
-    parser.add_argument("--works", nargs="+", choices=WORKS, default=WORKS)
-    parser.add_argument("--rounds", type=positive, default=6)
-    parser.add_argument("--seconds", type=float, default=0.2, help="of one turn")
-    parser.add_argument("--copies", type=positive, default=3, help="of each eager job")
+    parser.add_argument("--works", nargs="+", choices=TURNS, default=list(TURNS))
+    parser.add_argument("--rounds", type=positive)
+    parser.add_argument("--seconds", type=float, help="of one turn")
+    parser.add_argument("--copies", type=positive, default=3, help="of each eager job at a time")
+    parser.add_argument("--starts", type=positive, default=3, help="of so many eager jobs")
     options = parser.parse_args()
     print(Card(), flush=True)
     with limiters_of(options) as limiters:
