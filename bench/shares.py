@@ -3,13 +3,19 @@
 
 Each tenant launches 10 ms of kernels, or one if that is longer, waits for them, and goes on. After
 half a second it is judged over 3 s or 50 kernels, whichever is longer. So 50 ms kernels at a limit
-of 5 take 50 s, and everything about four minutes for each limiter.
+of 5 take 50 s, and everything about three minutes for each limiter.
+
+With --starved, all of a tenant's threads have one CPU, and share it with three processes that spin.
 """
 
+import contextlib
 import json
+import os
 import statistics
+import subprocess
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +25,7 @@ from worker import Kernels, Worker, ask_all, pace, workers_in
 SETTLING_SECONDS = 0.5
 WINDOW_SECONDS = 3
 WINDOW_KERNELS = 50
+SPINNERS = 3
 
 # Each tenant's limit, and the microseconds of its kernels.
 MIXES = {
@@ -39,6 +46,19 @@ class Result(NamedTuple):
 
 def limited_to(limit: int) -> Limits:
     return {"CUDA_DEVICE_MEMORY_LIMIT": "4g", "CUDA_DEVICE_SM_LIMIT": limit}
+
+
+@contextlib.contextmanager
+def one_crowded_cpu() -> Iterator[None]:
+    """For the processes that are started meanwhile, and this one."""
+    cpus = os.sched_getaffinity(0)
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.sched_setaffinity, 0, cpus)
+        os.sched_setaffinity(0, [max(cpus)])
+        for _ in range(SPINNERS):
+            spin = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
+            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", spin])).kill)
+        yield
 
 
 def measure(workers: Sequence[Worker], lengths: Sequence[int], kernels: Kernels) -> list[float]:
@@ -106,6 +126,7 @@ def main() -> None:
         metavar="MICROSECONDS",
     )
     parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
+    parser.add_argument("--starved", action="store_true")
     parser.add_argument("--only", choices=["aliquot", "peer"])
     parser.add_argument("--json", type=Path, help="where to keep the results, for chart.py")
     options = parser.parse_args()
@@ -119,9 +140,10 @@ def main() -> None:
             if options.only not in (None, limiter):
                 continue
             sweep = Sweep(limiter, tenants, kernels)
-            sweep.alone(options.limits, options.kernels)
-            for size in options.mixes:
-                sweep.together(MIXES[size])
+            with one_crowded_cpu() if options.starved else contextlib.nullcontext():
+                sweep.alone(options.limits, options.kernels)
+                for size in options.mixes:
+                    sweep.together(MIXES[size])
             sweep.summarise()
             results += sweep.results
             if options.json:

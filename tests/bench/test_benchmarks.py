@@ -45,9 +45,10 @@ def test_every_family_of_calls_is_timed(machine):
     assert len(ratios) == 19 and "status" not in result.stdout, result.stdout + result.stderr
 
 
-def test_a_share_is_the_work_done_against_the_bare_cards(machine):
+@pytest.mark.parametrize("flags", [[], ["--starved"]], ids=["free", "starved"])
+def test_a_share_is_the_work_done_against_the_bare_cards(machine, flags):
     kept = machine.folder / "shares.json"
-    options = ["--limits", 30, "--kernels", 2000, "--mixes", "--json", kept]
+    options = [*flags, "--limits", 30, "--kernels", 2000, "--mixes", "--json", kept]
     result = bench(machine, "shares.py", *options)
     assert result.returncode == 0, result.stderr
     [case] = json.loads(kept.read_text())["results"]
