@@ -106,6 +106,10 @@ def test_a_program_that_never_waits_for_its_work_cannot_run_ahead(puppet):
     expect({Load(puppet, f"repeat 10 {puppet.work(KERNEL_SECONDS)}"): near(30)})
 
 
+@pytest.mark.unsanitized(
+    "a sample outlasts such a kernel, which ends unseen if the sampler has the program's CPU",
+    only="thread",
+)
 def test_the_share_holds_for_kernels_of_50_microseconds(puppet):
     expect({Load.on(puppet, kernel=50e-6): (0.18, 0.37)})
 
