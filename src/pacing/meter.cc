@@ -13,7 +13,6 @@ constexpr Nanos kCarefreeInterval = 6 * kMillisecond;  // While no launch is hel
 constexpr Nanos kHurriedInterval = 250 * kMicrosecond;
 constexpr Nanos kFirstDrainInterval = 120 * kMicrosecond;
 constexpr Nanos kLongestUnwatchedDrain = 8 * kMillisecond;
-constexpr Nanos kLongestUnwatchedInCompany = 4 * kMillisecond;
 
 // Beyond this many busy processes each looks less often, so that all together cost no more.
 constexpr int kCrowd = 4;
@@ -85,17 +84,15 @@ Reading Meter::LetThrough(Nanos now, int others) {
   return reading;
 }
 
-Nanos Meter::NextInterval(Company company, int others, Nanos queued) {
+Nanos Meter::NextInterval(Company company, int others) {
   const Nanos mean = (company == Company::kWaitingNeighbour ? kHurriedInterval : kMeanInterval) *
                      std::max(1, others / kCrowd);
   const bool alone = company == Company::kAlone;
-  // The length of the queue is a guess, and beside another busy process the weight can change.
-  const Nanos surely_busy = weight_ == 1 ? std::min(queued / 2, kLongestUnwatchedInCompany) : 0;
-  if (!held_ && !alone) return surely_busy + Scale(mean, Exponential());
+  if (!held_ && !alone) return Scale(mean, Exponential());
   if (!held_) return Scale(carefree_ ? kCarefreeInterval : mean + slowing_, Exponential());
   const Nanos interval = kFirstDrainInterval * (others + 1) + (last_ - held_since_) / 8;
   return std::max(Scale(std::min(interval, mean), 0.5 + Uniform()),
-                  alone ? busy_until_ - last_ : surely_busy);
+                  alone ? busy_until_ - last_ : 0);
 }
 
 double Meter::Uniform() {

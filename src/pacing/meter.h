@@ -3,8 +3,7 @@
 // While launches flow, work comes and goes between samples, and often in step with the limiter
 // itself. Samples then arrive as a Poisson process, and each stands for the time up to the next.
 // That is right on average whatever the program does, as no rhythm can line up with it. Where few
-// of them differ they say less each, and so come further apart. Those that are sure to find work,
-// because it is already queued, are left out, which changes no total.
+// of them differ they say less each, and so come further apart.
 //
 // While launches are held, work can only drain. The one edge is found by frequent samples, and the
 // Poisson clock stands still until launches flow again.
@@ -40,8 +39,7 @@ class Meter {
   // Leaves out the time since the last of them, in which nothing was sampled.
   void Skip(Nanos now) { last_ = now; }
 
-  // `queued`: the work that was yet to start at the last sample.
-  Nanos NextInterval(Company company, int others, Nanos queued = 0);
+  Nanos NextInterval(Company company, int others);
 
   bool held() const { return held_; }
   bool ran_ahead() const { return ran_ahead_; }  // Whether the last Hold had queued work.

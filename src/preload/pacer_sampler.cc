@@ -114,8 +114,7 @@ void Pacer::Sample() {
     Charge(meter_.Hold(now, busy, accounts_.others_busy(), backlog_.Queued()), now);
   }
   if (!busy && (meter_.held() || now - last_busy_ >= kParkAfter)) return Park(now);
-  next_sample_ =
-      now + meter_.NextInterval(ruling.company, accounts_.others_busy(), backlog_.Queued());
+  next_sample_ = now + meter_.NextInterval(ruling.company, accounts_.others_busy());
 }
 
 void Pacer::Park(Nanos now) {

@@ -70,27 +70,6 @@ TEST(Meter, LooksOftenOnlyWhereThatMatters) {
   EXPECT_NEAR(samples_in_ten_seconds(100 * kMicrosecond, Company::kAlone, false), 1900, 200);
 }
 
-TEST(Meter, LeavesOutTheSamplesThatQueuedWorkMakesNeedless) {
-  constexpr Nanos kDuration = 100 * kSecond;
-  constexpr Nanos kBusy = 10 * kMillisecond;
-  constexpr Nanos kPeriod = 12 * kMillisecond;
-  const auto count_samples = [](int others) {
-    Meter meter(7);
-    int samples = 0;
-    Nanos charged = 0;
-    for (Nanos now = 0; now < kDuration; ++samples) {
-      const Nanos left = kBusy - now % kPeriod;
-      charged += meter.Sample(now, left > 0, others).card_time;
-      now += meter.NextInterval(Company::kWaitingNeighbour, others,
-                                std::max<Nanos>(left - kMillisecond, 0));
-    }
-    EXPECT_NEAR(static_cast<double>(charged * (others + 1)) / kDuration, 10.0 / 12, 0.002);
-    return samples;
-  };
-  EXPECT_LT(count_samples(0), 150'000);
-  EXPECT_NEAR(count_samples(1), 400'000, 10'000);
-}
-
 TEST(Meter, ChargesBetweenSamplesWhatTheNextWouldHave) {
   Meter meter(1);
   meter.Sample(0, true, 1);

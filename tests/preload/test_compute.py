@@ -114,6 +114,14 @@ def test_the_share_holds_for_kernels_of_50_microseconds(puppet):
     expect({Load.on(puppet, kernel=50e-6): (0.18, 0.37)})
 
 
+def test_short_kernels_behind_a_long_one_are_not_charged_as_long_ones(machine):
+    neighbour = worker(machine, machine.tenant(compute=40))
+    neighbour.loop(neighbour.launch("nothing"), "cuCtxSynchronize", pause=0.3)
+    puppet = worker(machine, machine.tenant(compute=60))
+    step = [puppet.work(0.008), f"repeat 12 {puppet.launch('nothing')}", "cuCtxSynchronize"]
+    expect({Load(puppet, *step, seconds=0.008, pause=0.004): (0.575, 0.63)}, window=1.5)
+
+
 def test_the_share_holds_over_a_second_for_kernels_of_100_milliseconds(puppet):
     load = Load.on(puppet, kernel=0.1, seconds=0.1)
     expect({load: near(30)}, window=0.5)
