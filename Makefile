@@ -90,7 +90,7 @@ bench: bench-programs
 	$(GPU_PYTHON) bench/preload.py $(WITH_PEER)
 	build/tests/bin/sample_cost
 	$(PYTHON) bench/ranks.py
-	$(GPU_PYTHON) bench/shares.py $(WITH_PEER) --json build/shares.json
+	$(GPU_PYTHON) bench/shares.py $(WITH_PEER) --bursts --json build/shares.json
 	$(GPU_PYTHON) bench/shares.py --starved --limits 25 --kernels 5 100 2000 --mixes
 	$(GPU_PYTHON) bench/gauntlet.py $(WITH_PEER)
 	$(GPU_PYTHON) bench/calls.py $(WITH_PEER)

@@ -35,6 +35,11 @@ MIXES = {
     8: [(5, 5), (5, 2000), (10, 100), (10, 5), (10, 2000), (15, 100), (15, 500), (25, 50_000)],
 }
 
+# A tenant with this limit and these kernels, beside a server within its share: the microseconds of
+# the server's one kernel, and of its pause after that.
+BESIDE_BURSTS = (50, 2000)
+BURSTS = [(100, 2000), (1000, 3000), (5000, 20_000)]
+
 
 class Result(NamedTuple):
     limiter: str
@@ -91,6 +96,20 @@ class Sweep:
         with workers_in([self._tenants.new(limited_to(limit)) for limit, _ in mix]) as workers:
             self._record(workers, mix)
 
+    def beside_bursts(self) -> None:
+        limit, length = BESIDE_BURSTS
+        self._kernels.bare_pace(length / 1e6)
+        environments = [self._tenants.new(limited_to(each)) for each in (limit, 95 - limit)]
+        with workers_in(environments) as [tenant, server]:
+            for burst, pause in BURSTS:
+                server.ask(self._kernels.run(burst / 1e6, burst / 1e6, pause / 1e6))
+                [got] = measure([tenant], [length], self._kernels)
+                print(
+                    f"shares {self._limiter:8} beside bursts of {burst:4} us with pauses of "
+                    f"{pause:5}, limit {limit} got {got:5.1f}",
+                    flush=True,
+                )
+
     def summarise(self) -> None:
         for kind, alone in (("alone", True), ("together", False)):
             errors = [abs(r.got - r.limit) for r in self.results if (r.tenants == 1) == alone]
@@ -126,6 +145,7 @@ def main() -> None:
         metavar="MICROSECONDS",
     )
     parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
+    parser.add_argument("--bursts", action="store_true", help="also beside a server's short bursts")
     parser.add_argument("--starved", action="store_true")
     parser.add_argument("--only", choices=["aliquot", "peer"])
     parser.add_argument("--json", type=Path, help="where to keep the results, for chart.py")
@@ -144,6 +164,8 @@ def main() -> None:
                 sweep.alone(options.limits, options.kernels)
                 for size in options.mixes:
                     sweep.together(MIXES[size])
+                if options.bursts:
+                    sweep.beside_bursts()
             sweep.summarise()
             results += sweep.results
             if options.json:

@@ -41,6 +41,7 @@ class Meter {
 
   Nanos NextInterval(Company company, int others);
 
+  bool charging() const { return weight_ > 0; }
   bool held() const { return held_; }
   bool ran_ahead() const { return ran_ahead_; }  // Whether the last Hold had queued work.
 

@@ -204,12 +204,13 @@ void Neighbourhood::Close(Peer& peer) {
 void Neighbourhood::Summarise(Nanos now, const pacing::Account& own, bool own_busy) {
   view_.Clear();
   viewed_.Clear();
-  others_busy_ = 0;
+  others_busy_ = others_paying_ = 0;
   int waiting_tenants = 0;
   for (const Peer& peer : peers_) {
     const tenant::Record& record = peer.record;
     const bool busy = tenant::InForce(record.busy_until, now);
     others_busy_ += busy ? 1 : 0;
+    others_paying_ += busy && record.uncharged == 0 ? 1 : 0;
     if (record.tenant_key == self_.tenant_key || record.tenant_key == 0) continue;
 
     Tenant& tenant = *peer.tenant;

@@ -27,8 +27,8 @@ class Neighbourhood {
   // The other tenants that have a process on the card, as of the last look.
   std::span<const pacing::Neighbour> neighbours() const { return {view_.begin(), view_.size()}; }
 
-  // Other processes with work in flight, those of our own tenant included.
-  int others_busy() const { return others_busy_; }
+  // Other processes that pay for work in flight, those of our own tenant included.
+  int others_busy() const { return others_paying_; }
 
  private:
   struct Tenant {
@@ -83,6 +83,7 @@ class Neighbourhood {
   Bag<pacing::Neighbour> view_;
   Bag<Tenant*> viewed_;  // Parallel to view_.
   int others_busy_ = 0;
+  int others_paying_ = 0;
 };
 
 }  // namespace aliquot::preload

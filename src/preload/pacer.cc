@@ -202,6 +202,7 @@ void Pacer::BeforeNewWork() {
 void Pacer::Charge(const pacing::Reading& reading, Nanos now) {
   accounts_.Charge(reading, ruling_.verdict == Verdict::kBorrowed, now);
   backlog_.Used(reading.card_time);
+  OwnRecord::Store(seat_.record()->uncharged, meter_.charging() ? 0U : 1U);
 }
 
 void Pacer::PublishBusy(bool busy, Nanos now) {

@@ -60,7 +60,10 @@ struct Record {
 
   // Counts only where it is less urgent than the grant's, as an inner grant can make it.
   int32_t priority = -kMaxPriority;
-  uint32_t reserved = 0;
+
+  // 1 while the process pays nothing for the card, whatever `busy_until` says. That lease is taken
+  // at a launch but ends only at a sample, so it overstates short work, and this does not.
+  uint32_t uncharged = 0;
 
   // For parking. A record of kShortestRecord bytes has zeros here.
   Nanos arrived_at = 0;

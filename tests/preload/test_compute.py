@@ -152,6 +152,13 @@ def test_a_tenant_is_not_charged_for_its_neighbours_time(machine):
 
 
 @sim_only
+def test_a_neighbours_short_bursts_earn_a_tenant_no_discount(machine):
+    """The neighbour claims the card until its next sample. Counting that would give 62%."""
+    Load.on(worker(machine, machine.tenant(compute=40)), 100e-6, 100e-6, pause=0.002)
+    expect({busy(machine, machine.tenant(compute=50)): (0.46, 0.53)}, window=1)
+
+
+@sim_only
 def test_the_share_returns_to_normal_when_a_busy_neighbour_is_killed(machine):
     limited, neighbour = (busy(machine, machine.tenant(compute=each)) for each in (30, 70))
     neighbour.loop.advance(5)
