@@ -40,8 +40,8 @@ CUresult SetBufferLimit(Process& process, Card& card, CUlimit limit, size_t byte
   Cuda().cuCtxGetLimit(&before, limit);
   if (const CUresult result = Cuda().cuCtxSetLimit(limit, bytes)) return result;
   const void* owner = process.holdings.OwnerOf(CurrentContext(), card);
-  const uint64_t room =
-      RoundUp(std::min<uint64_t>(bytes, kMaxSize) + kLargestHeader, Holdings::kBlock);
+  const uint64_t header = limit == CU_LIMIT_MALLOC_HEAP_SIZE ? kLargestHeader : 0;
+  const uint64_t room = RoundUp(std::min<uint64_t>(bytes, kMaxSize) + header, Holdings::kBlock);
   if (bytes == before || card.budget.Promise(owner, static_cast<int>(limit), room)) {
     return CUDA_SUCCESS;
   }
