@@ -3,10 +3,11 @@
 
 Training and decoding by a CUDA graph keep the card busy, so only a limit of 100 or a borrower's is
 never reached. Eager decoding leaves it idle half the time, and is also run under a cap of 90.
-The jobs take short turns, forwards and backwards. A job's figure is the median, over the rounds, of
-its pace against that of the bare jobs in the same round. Eager decoding is bound by Python, whose
-processes differ by more than is to be measured, so it is the mean of many jobs, with its standard
-error.
+A cap of 25 is the control: it is reached, and must come out low.
+
+The jobs take turns, forwards and backwards, and a job's pace is the mean of its turns. Eager
+decoding is bound by Python, whose processes differ by more than is to be measured, so it is the
+mean of several jobs, with its standard error.
 
 Needs PyTorch, torchvision, and a card that nothing else uses, with 60 GiB.
 """
@@ -14,7 +15,6 @@ Needs PyTorch, torchvision, and a card that nothing else uses, with 60 GiB.
 import argparse
 import contextlib
 import math
-import operator
 import random
 import statistics
 import sys
@@ -23,13 +23,13 @@ from collections.abc import Sequence
 from child import Child
 from rig import HERE, Card, Environment, Tenants, add_limiters, limiters_of, new_parser, positive
 
-# By work: the rounds, and the seconds of a turn. The speed of a virtual CPU changes by the second.
-TURNS = {"training": (6, 0.2), "graph": (6, 0.2), "eager": (16, 0.04)}
+WORKS = ["training", "graph", "eager"]
 MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "16g"}
 LIMITS: dict[str, dict[str, object]] = {
     "limit 100": {"CUDA_DEVICE_SM_LIMIT": 100},
     "borrows from 30": {"CUDA_DEVICE_SM_LIMIT": 30, "GPU_CORE_UTILIZATION_POLICY": "borrow"},
     "cap 90": {"CUDA_DEVICE_SM_LIMIT": 90},
+    "cap 25": {"CUDA_DEVICE_SM_LIMIT": 25},
 }
 
 
@@ -44,8 +44,8 @@ def ask(name: str, job: Child, line: str | None = None) -> float:
 
 def take_turns(
     work: str, cases: Sequence[tuple[str, Environment]], rounds: int, seconds: float
-) -> list[list[float]]:
-    """Starts a job for each case. Returns each one's pace in each round."""
+) -> list[float]:
+    """Starts a job for each case. Returns each one's pace."""
     with contextlib.ExitStack() as stack:
         command = [sys.executable, HERE / "throughput_job.py", work]
         jobs = [(name, stack.enter_context(Child(command, env, log=None))) for name, env in cases]
@@ -57,7 +57,7 @@ def take_turns(
                 turns[job].append(ask(name, job, str(seconds)))
         for _, job in jobs:
             job.dismiss()
-    return list(turns.values())
+    return [statistics.mean(each) for each in turns.values()]
 
 
 def cases_of(work: str, limiters: dict[str, Tenants]) -> list[tuple[str, Environment]]:
@@ -66,26 +66,24 @@ def cases_of(work: str, limiters: dict[str, Tenants]) -> list[tuple[str, Environ
         for limiter, tenants in limiters.items()
         for label, limits in LIMITS.items()
         if (work == "eager" or "cap" not in label)
-        and (limiter == "aliquot" or "borrows" not in label)
+        and (limiter == "aliquot" or label in ("limit 100", "cap 90"))
     ]
 
 
 def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace) -> None:
     starts, copies = (options.starts, options.copies) if work == "eager" else (1, 1)
-    rounds, seconds = TURNS[work]
     ratios: dict[str, list[float]] = {}
-    bare_paces = []
+    bare_paces: list[float] = []
     for _ in range(starts):
         cases = [case for _ in range(copies) for case in cases_of(work, limiters)]
         # The jobs' order must favour no case.
         random.shuffle(cases)
-        paces = take_turns(work, cases, options.rounds or rounds, options.seconds or seconds)
-        named = [(name, each) for (name, _), each in zip(cases, paces, strict=True)]
-        bare_jobs = [each for name, each in named if name == "bare"]
-        bare = [statistics.mean(in_round) for in_round in zip(*bare_jobs, strict=True)]
-        bare_paces += bare
-        for name, each in named:
-            ratios.setdefault(name, []).append(statistics.median(map(operator.truediv, each, bare)))
+        paces = take_turns(work, cases, options.rounds, options.seconds)
+        # The speed of a virtual CPU changes from one start to the next.
+        usual = statistics.median(paces)
+        for (name, _), pace in zip(cases, paces, strict=True):
+            ratios.setdefault(name, []).append(pace / usual)
+            bare_paces += [pace] if name == "bare" else []
 
     of_bare = ratios.pop("bare")
     for name, each in sorted(ratios.items()):
@@ -103,11 +101,11 @@ def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace
 def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
-    parser.add_argument("--works", nargs="+", choices=TURNS, default=list(TURNS))
-    parser.add_argument("--rounds", type=positive)
-    parser.add_argument("--seconds", type=float, help="of one turn")
-    parser.add_argument("--copies", type=positive, default=3, help="of each eager job at a time")
-    parser.add_argument("--starts", type=positive, default=3, help="of so many eager jobs")
+    parser.add_argument("--works", nargs="+", choices=WORKS, default=WORKS)
+    parser.add_argument("--rounds", type=positive, default=4)
+    parser.add_argument("--seconds", type=float, default=0.25, help="of one turn")
+    parser.add_argument("--copies", type=positive, default=2, help="of each eager job at a time")
+    parser.add_argument("--starts", type=positive, default=4, help="of so many eager jobs")
     options = parser.parse_args()
     print(Card(), flush=True)
     with limiters_of(options) as limiters:
