@@ -69,6 +69,7 @@ CUresult LoadLazily(LookUp look_up, Found found) {
   Process* process = Process::Limited();
   Card* card = process != nullptr ? process->CurrentCard() : nullptr;
   if (card == nullptr) return look_up();
+  process->tenancy.WaitOutPause();
   Growth growth(card->budget, Growth::kAnyBaseline);
   if (const CUresult result = look_up()) return result;
   // Launching a kernel can take more than looking it up, so the two have different keys.

@@ -124,16 +124,22 @@ def test_bad_input_changes_nothing(machine, arguments, message):
     assert granted(machine) == [(4 * GiB, None)]
 
 
-@pytest.mark.parametrize("step", ["launch", "allocation"])
+@pytest.mark.parametrize("step", ["launch", "allocation", "lazy load"])
 def test_a_paused_tenant_waits_until_it_is_resumed(machine, step):
     puppet = start(machine)
-    command = puppet.launch("nothing") if step == "launch" else f"cuMemAlloc_v2 ? {MiB}"
+    library = puppet(f"cuLibraryLoadData ? ptx_table={64 * MiB} 0 0 0 0 0 0")
+    command = {
+        "launch": puppet.launch("nothing"),
+        "allocation": f"cuMemAlloc_v2 ? {MiB}",
+        "lazy load": f"cuLibraryGetGlobal ? ? {library} {text('table')}",
+    }[step]
     succeed(machine, "pause", "job")
+    held = machine.used()
     puppet.send(command)
     succeed(machine, "pause", "job")
     succeed(machine, "set", "job", "--compute", 40)
     assert state(machine) == "paused"
-    assert not puppet.has_reply(0.2)
+    assert not puppet.has_reply(0.2) and machine.used() == held
     assert succeed(machine, "resume", "job").stdout == "job is running\n"
     assert puppet.receive().status == 0
     assert state(machine) == "running"
