@@ -15,7 +15,7 @@ constexpr Nanos kFirstDrainInterval = 120 * kMicrosecond;
 constexpr Nanos kLongestUnwatchedDrain = 8 * kMillisecond;
 
 // Beyond this many busy processes each looks less often, so that all together cost no more.
-constexpr int kCrowd = 4;
+constexpr int kCrowd = 3;
 
 // The pace is set anew after a round of samples, by how many differed from the one before. Were it
 // set after each, a sample would decide how long it stands for, and favour the steadier state.
