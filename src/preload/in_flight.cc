@@ -64,10 +64,17 @@ Watch* InFlight::FindBusy(Mutex& pacer_lock) {
     if (last_launched_ != nullptr) return last_launched_;
     if (suspended() || (AnyCapture() && watch.stream != nullptr)) continue;
     watch.pending = false;
+    watch.launches = 0;
     pending_.RemoveAt(index);
     if (watch.stream == nullptr) Recycle(watch);
   }
   return last_launched_;
+}
+
+bool InFlight::IsOneBehind(const Watch& watch) const {
+  uint32_t most = 0;
+  for (const Watch* other : pending_) most = std::max(most, other->launches.load());
+  return most != 0 && watch.launches == most - 1;
 }
 
 void InFlight::RequireReports() {
@@ -117,6 +124,7 @@ void InFlight::Recycle(Watch& watch) {
   watch.key = 0;
   watch.pending = false;
   watch.reported = false;
+  watch.launches = 0;
   unused_.Add(&watch);
 }
 

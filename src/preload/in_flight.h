@@ -29,6 +29,7 @@ struct Watch {
 
   // While this is set, a launch need not report itself. It is cleared before each query.
   std::atomic<bool> reported = false;
+  std::atomic<uint32_t> launches = 0;  // Since it was last found idle. Racing threads may lose one.
 };
 
 class InFlight {
@@ -62,6 +63,9 @@ class InFlight {
   void Suspend() { ++suspensions_; }
   void Resume(const void* gone);
   bool suspended() const { return suspensions_ > 0; }
+
+  // Whether it has had just one launch fewer than the stream with the most.
+  bool IsOneBehind(const Watch& watch) const;
 
   bool any_pending() const { return !pending_.empty(); }
 

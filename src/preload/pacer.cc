@@ -28,6 +28,8 @@ constexpr Nanos kLongestNapInDebt = 50 * kMillisecond;
 // If a wait lasts this much longer than its debt, something that we cannot see keeps adding to it.
 constexpr Nanos kLongestUnexplainedWait = 30 * kSecond;
 
+constexpr int kMostCompleting = 7;
+
 uint64_t RandomNumber() { return Hash(tenant::RandomName().view()); }
 
 }  // namespace
@@ -97,7 +99,7 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
   if (nap == kGo && backlog_.IsFull(wait.watch)) nap = WaitForBatch(now, now - wait.began);
   if (nap == kGo) {
     if (waiters_ == 1) backlog_.Unblocked();
-  } else if (!GivesWay(wait, ruling, now)) {
+  } else if (!(ruling.debt > 0 && CompletesRound(wait.watch)) && !GivesWay(wait, ruling, now)) {
     // A rank on another card may begin to spin for this launch at any moment.
     if (seat_.HasOtherCards()) return std::min(nap, kLongestNapBesideRanks);
     return busy_ != nullptr || backlog_.sibling_stalled(now) ? std::min(nap, kLongestNap) : nap;
@@ -113,6 +115,16 @@ bool Pacer::GivesWay(Wait& wait, const Ruling& ruling, Nanos now) {
       (meter_.held() && backlog_.GivesWayToSibling(wait.watch, now, ruling.owed)))
     return true;
   return backlog_.GivesWay(meter_.held() ? busy_ : &wait.watch, now, ruling.debt);
+}
+
+// A program that launches to several streams in turn means those kernels to overlap. A hold that
+// began in the middle of a round would make them run, and be paid for, one after another.
+bool Pacer::CompletesRound(const Watch& watch) {
+  const bool beside_higher_priority = backlog_.batching().in_flight == 1;
+  if (busy_ == nullptr || beside_higher_priority) return false;
+  if (completing_ == kMostCompleting || !in_flight_.IsOneBehind(watch)) return false;
+  ++completing_;
+  return true;
 }
 
 Nanos Pacer::HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited) {
@@ -131,6 +143,7 @@ Nanos Pacer::HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited) {
     if (!parked_) WakeSampler(now);
   } else if (!must_wait && meter_.held()) {
     Charge(meter_.Release(now, accounts_.others_busy()), now);
+    completing_ = 0;
     WakeSampler(now);
   }
   if (!must_wait) {

@@ -25,6 +25,8 @@ class Pacer {
     // Racing threads may lose a count, which only makes a batch longer.
     const int left = left_in_batch_.load(std::memory_order_relaxed) - 1;
     left_in_batch_.store(left, std::memory_order_relaxed);
+    watch.launches.store(watch.launches.load(std::memory_order_relaxed) + 1,
+                         std::memory_order_relaxed);
     if (left <= 0 || !watch.reported.load()) [[unlikely]]
       Report(watch, stream);
   }
@@ -74,6 +76,7 @@ class Pacer {
   Nanos HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited);
   Nanos WaitForBatch(Nanos now, Nanos waited) const;
   bool GivesWay(Wait& wait, const Ruling& ruling, Nanos now);
+  bool CompletesRound(const Watch& watch);
   void Open(Nanos now);
   void SetBatchSize(int launches);
   void Report(Watch& watch, CUstream stream);
@@ -112,6 +115,7 @@ class Pacer {
   const Watch* busy_ = nullptr;  // As last observed or reported.
   Nanos last_busy_ = 0;
   int waiters_ = 0;
+  int completing_ = 0;  // Launches that CompletesRound has let through in this hold.
 
   bool start_failed_ = false;
   bool parked_ = true;

@@ -122,6 +122,25 @@ def test_short_kernels_behind_a_long_one_are_not_charged_as_long_ones(machine):
     expect({Load(puppet, *step, seconds=0.008, pause=0.004): (0.575, 0.63)}, window=1.5)
 
 
+@sim_only
+def test_kernels_on_four_streams_still_overlap_under_a_cap(machine):
+    """Held in the middle of a round, they would get 21%."""
+    puppet = worker(machine, machine.tenant(compute=25))
+    one_round = [puppet.work(KERNEL_SECONDS, puppet.stream()) for _ in range(4)]
+    expect({Load(puppet, *one_round * 10, "cuCtxSynchronize"): (0.235, 0.27)}, window=1.5)
+
+
+@sim_only
+def test_a_stream_for_each_launch_does_not_lift_a_cap(machine):
+    puppet = worker(machine, machine.tenant(compute=30))
+    launches = [puppet.launch("nothing", puppet.stream()) for _ in range(40)]
+    puppet(puppet.work(0.2, puppet.stream()))
+    charged(machine, puppet, more_than=0.06)
+    puppet.send(" ; ".join(launches))
+    assert not puppet.has_reply(0.05)
+    assert puppet.receive().status == 0
+
+
 def test_the_share_holds_over_a_second_for_kernels_of_100_milliseconds(puppet):
     load = Load.on(puppet, kernel=0.1, seconds=0.1)
     expect({load: near(30)}, window=0.5)
