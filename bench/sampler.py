@@ -13,6 +13,8 @@ from worker import Kernels, Worker, ask_all, workers_in
 
 SETTLING_SECONDS = 0.7
 SECONDS = 1.5
+# Each process of the crowd reads NVML's list once in this time, and once at its start.
+CROWD_SECONDS = 5
 MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "4g"}
 
 # The compute limit, and each step's kernels, length and pause in seconds.
@@ -23,9 +25,9 @@ BUSY = {
 }
 
 
-def report(label: str, workers: Sequence[Worker]) -> None:
+def report(label: str, workers: Sequence[Worker], seconds: float = SECONDS) -> None:
     before = ask_all(workers, "cost")
-    time.sleep(SECONDS)
+    time.sleep(seconds)
     pairs = list(zip(before, ask_all(workers, "cost"), strict=True))
     cores, wake_ups = (
         sum((last[key] - first[key]) / (last["moment"] - first["moment"]) for first, last in pairs)
@@ -52,7 +54,8 @@ def measure(limiter: str, tenants: Tenants, kernels: Kernels, crowd: int) -> Non
     if crowd:
         with workers_in([tenants.new(MEMORY) for _ in range(crowd)], "sleeping") as workers:
             ask_all(workers, kernels.run(100e-6, 0.002))
-            report(f"{limiter} {crowd} busy processes, in all", workers)
+            report(f"{limiter} {crowd} busy processes, in all, at first", workers)
+            report(f"{limiter} {crowd} busy processes, in all, then", workers, CROWD_SECONDS)
 
 
 def main() -> None:
