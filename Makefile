@@ -95,6 +95,7 @@ bench: bench-programs
 	$(GPU_PYTHON) bench/gauntlet.py $(WITH_PEER)
 	$(GPU_PYTHON) bench/calls.py $(WITH_PEER)
 	$(GPU_PYTHON) bench/throughput.py $(WITH_PEER)
+	$(GPU_PYTHON) bench/throughput.py --profile
 	$(GPU_PYTHON) bench/sampler.py $(WITH_PEER)
 	$(GPU_PYTHON) bench/priority.py $(WITH_PEER)
 	$(GPU_PYTHON) bench/burst.py $(WITH_PEER)

@@ -7,7 +7,9 @@ A cap of 25 is the control: it is reached, and must come out low.
 
 The jobs take turns, forwards and backwards, and a job's pace is the mean of its turns. Eager
 decoding is bound by Python, whose processes differ by more than is to be measured, so it is the
-mean of several jobs, with its standard error.
+mean of several jobs, with its standard error. Those take about three minutes.
+
+With --profile it shows instead in which files an eager job's main thread spends its time.
 
 Needs PyTorch, torchvision, and a card that nothing else uses, with 60 GiB.
 """
@@ -20,7 +22,7 @@ import statistics
 import sys
 from collections.abc import Sequence
 
-from child import Child
+from child import Answer, Child
 from rig import HERE, Card, Environment, Tenants, add_limiters, limiters_of, new_parser, positive
 
 WORKS = ["training", "graph", "eager"]
@@ -33,13 +35,23 @@ LIMITS: dict[str, dict[str, object]] = {
 }
 
 
-def ask(name: str, job: Child, line: str | None = None) -> float:
+def ask(name: str, job: Child, line: str | None = None) -> Answer:
     if line:
         job.tell(line)
     answer = job.answer()
     if "died" in answer:
         sys.exit(f"throughput {name}: the job ended with status {answer['died']}")
-    return answer.get("pace", 0)
+    return answer
+
+
+def start(
+    work: str, cases: Sequence[tuple[str, Environment]], stack: contextlib.ExitStack
+) -> list[tuple[str, Child]]:
+    command = [sys.executable, HERE / "throughput_job.py", work]
+    jobs = [(name, stack.enter_context(Child(command, env, log=None))) for name, env in cases]
+    for name, job in jobs:
+        ask(name, job)
+    return jobs
 
 
 def take_turns(
@@ -47,14 +59,11 @@ def take_turns(
 ) -> list[float]:
     """Starts a job for each case. Returns each one's pace."""
     with contextlib.ExitStack() as stack:
-        command = [sys.executable, HERE / "throughput_job.py", work]
-        jobs = [(name, stack.enter_context(Child(command, env, log=None))) for name, env in cases]
-        for name, job in jobs:
-            ask(name, job)
+        jobs = start(work, cases, stack)
         turns: dict[Child, list[float]] = {job: [] for _, job in jobs}
         for turn in range(rounds):
             for name, job in jobs[:: 1 if turn % 2 == 0 else -1]:
-                turns[job].append(ask(name, job, str(seconds)))
+                turns[job].append(ask(name, job, str(seconds))["pace"])
         for _, job in jobs:
             job.dismiss()
     return [statistics.mean(each) for each in turns.values()]
@@ -84,18 +93,32 @@ def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace
         for (name, _), pace in zip(cases, paces, strict=True):
             ratios.setdefault(name, []).append(pace / usual)
             bare_paces += [pace] if name == "bare" else []
+        report(work, ratios, statistics.median(bare_paces))
 
-    of_bare = ratios.pop("bare")
-    for name, each in sorted(ratios.items()):
+
+def report(work: str, ratios: dict[str, list[float]], bare_pace: float) -> None:
+    """Of all the jobs so far."""
+    of_bare = ratios["bare"]
+    for name in sorted(ratios.keys() - {"bare"}):
+        each = ratios[name]
         error = ""
         if len(each) > 1:
             variance = (statistics.variance(each) + statistics.variance(of_bare)) / len(each)
             error = f", standard error {math.sqrt(variance):.2%} in {len(each)} jobs"
         print(
             f"throughput {work:8} {name:24} {statistics.mean(each) / statistics.mean(of_bare):6.1%}"
-            f" of {statistics.median(bare_paces):.1f} steps a second{error}",
+            f" of {bare_pace:.1f} steps a second{error}",
             flush=True,
         )
+
+
+def profile(limiters: dict[str, Tenants]) -> None:
+    with contextlib.ExitStack() as stack:
+        for name, job in start("eager", cases_of("eager", limiters), stack):
+            parts = sorted(ask(name, job, "profile").items(), key=lambda item: -item[1])
+            shown = ", ".join(f"{file} {part:.2%}" for file, part in parts if part >= 0.001)
+            print(f"profile {name}: {shown}", flush=True)
+            job.dismiss()
 
 
 def main() -> None:
@@ -106,9 +129,12 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.25, help="of one turn")
     parser.add_argument("--copies", type=positive, default=2, help="of each eager job at a time")
     parser.add_argument("--starts", type=positive, default=4, help="of so many eager jobs")
+    parser.add_argument("--profile", action="store_true")
     options = parser.parse_args()
     print(Card(), flush=True)
     with limiters_of(options) as limiters:
+        if options.profile:
+            return profile(limiters)
         for work in options.works:
             measure(work, limiters, options)
 

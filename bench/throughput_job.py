@@ -1,4 +1,7 @@
-"""The job of throughput.py: throughput_job.py WORK. Each line of input is a time to work for."""
+"""The job of throughput.py: throughput_job.py WORK.
+
+Each line of input is a time to work for, or "profile".
+"""
 
 import json
 import os
@@ -8,7 +11,10 @@ from collections.abc import Callable
 
 import torch
 import torchvision
+from profiler import time_by_file
 from torch.nn import functional
+
+PROFILE_SECONDS = 3
 
 Step = Callable[[], object]
 
@@ -91,10 +97,16 @@ def main() -> None:
         step = training() if sys.argv[1] == "training" else decoding(sys.argv[1] == "graph")
     steps_per_second(step, 0.1)
     # Cores differ by more than is to be measured. The other threads exist by now, and stay free.
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(cpus)])
     print("{}", flush=True)
     for line in sys.stdin:
-        print(json.dumps({"pace": steps_per_second(step, float(line))}), flush=True)
+        if line.strip() == "profile":
+            answer = time_by_file(lambda: steps_per_second(step, PROFILE_SECONDS))
+        else:
+            answer = {"pace": steps_per_second(step, float(line))}
+        print(json.dumps(answer), flush=True)
+    os.sched_setaffinity(0, cpus)  # Or all the jobs would end on one core, one after another.
 
 
 if __name__ == "__main__":

@@ -104,3 +104,21 @@ def test_workers_that_fail_are_counted_and_named(machine):
     assert failed == 1
     assert all(math.isfinite(ms) for ms in figures)
     assert "1 failed: context gave error 2" in result.stdout
+
+
+def test_a_profile_finds_the_file_in_which_the_time_goes(machine):
+    program = """
+import ctypes, json, profiler
+sleep = ctypes.CDLL("libc.so.6").usleep
+print(json.dumps([
+    profiler.time_by_file(lambda: sum(range(5_000_000))),
+    profiler.time_by_file(lambda: [sleep(1000) for _ in range(200)]),
+]))
+"""
+    env = {"ALIQUOT_BUILD": machine.build.folder, "PYTHONPATH": ROOT / "bench"}
+    result = machine.run([sys.executable, "-c", program], env)
+    assert result.returncode == 0, result.stderr
+    adding, sleeping = json.loads(result.stdout)
+    assert sum(adding.values()) == pytest.approx(1)
+    assert "python" in max(adding, key=adding.get)
+    assert max(sleeping, key=sleeping.get) == "libc.so.6"
