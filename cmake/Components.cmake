@@ -45,8 +45,10 @@ endfunction()
 # folder's files, included as "generated/FILE.grpc.pb.h". The code is generated while configuring,
 # so that the linter finds it without a build.
 function(aliquot_grpc_library target)
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(GRPC REQUIRED QUIET IMPORTED_TARGET GLOBAL grpc++ protobuf)
+  # Not by pkg-config, which takes a minute to walk Abseil's dependencies.
+  find_package(Protobuf REQUIRED QUIET)
+  set(c-ares_FIND_QUIETLY TRUE)  # Or gRPC reports the first of its two ways to find it as a failure.
+  find_package(gRPC CONFIG REQUIRED QUIET)
   find_program(PROTOC protoc REQUIRED)
   find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
   set(draft ${CMAKE_CURRENT_BINARY_DIR}/${target}.draft)
@@ -73,5 +75,5 @@ function(aliquot_grpc_library target)
   target_compile_options(${target} PRIVATE -O0 -w)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_BINARY_DIR}/protocols)
-  target_link_libraries(${target} PUBLIC PkgConfig::GRPC)
+  target_link_libraries(${target} PUBLIC gRPC::grpc++)
 endfunction()
