@@ -1,7 +1,11 @@
 // The measured program of calls.py. It times each family of hooked calls as a program reaches it,
-// and past every preload, in turns within one process. It prints a line of JSON for each.
+// and past every preload, in turns within one process. It prints a line of JSON for each, and then
+// for each of the parts from which hooks are made.
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <functional>
+#include <mutex>
 #include <vector>
 
 #include "core/clock.h"
@@ -43,31 +47,51 @@ driver::SymbolResolver DlsymOfLibc() {
 
 class Bench {
  public:
-  // `call` returns 0 if all of its calls succeeded.
-  void Time(const char* name, const std::function<unsigned(const Driver&)>& call) const {
-    const auto turn = [&](const Driver& through, Nanos count) {
-      Must(bare.cuda.cuCtxSynchronize(), "cuCtxSynchronize");
-      const Nanos start = Now();
-      for (Nanos index = 0; index < count; ++index) Must(call(through), name);
-      return static_cast<double>(Now() - start) / static_cast<double>(count);
-    };
-    turn(hooked, 2);
-    const auto slower = static_cast<Nanos>(std::max(turn(bare, 2), turn(hooked, 2)));
-    const Nanos count = std::clamp<Nanos>(kTurnLength / (slower + 1), 1, kMostCallsInATurn);
-    std::array<std::vector<double>, 2> times;
-    for (size_t index = 0; index < 2 * kTurns; ++index) {
-      const size_t side = (index + 1) / 2 % 2;
-      times.at(side).push_back(turn(side == 0 ? bare : hooked, count));
-    }
-    for (std::vector<double>& each : times) std::ranges::sort(each);
-    printf("{\"%s\":%.1f,\"hooked\":%.1f}\n", name, times[0][kTurns / 2], times[1][kTurns / 2]);
+  using Call = std::function<unsigned(const Driver&)>;  // Returns 0 if all of its calls succeeded.
+
+  void Time(const char* name, const Call& call) const {
+    const auto [of_bare, of_hooked] = Medians(name, call, hooked);
+    printf("{\"%s\":%.1f,\"hooked\":%.1f}\n", name, of_bare, of_hooked);
+    fflush(stdout);
+  }
+
+  void TimeBare(const char* name, const Call& call) const {
+    printf("{\"%s\":%.1f}\n", name, Medians(name, call, bare)[0]);
     fflush(stdout);
   }
 
   const Setup setup;
   const Driver hooked = Resolve(FindAsAProgram);
   const Driver bare = Resolve(DlsymOfLibc());
+
+ private:
+  // Nanoseconds for a call, through `bare` and through `other`.
+  std::array<double, 2> Medians(const char* name, const Call& call, const Driver& other) const {
+    const auto turn = [&](const Driver& through, Nanos count) {
+      Must(bare.cuda.cuCtxSynchronize(), "cuCtxSynchronize");
+      const Nanos start = Now();
+      for (Nanos index = 0; index < count; ++index) Must(call(through), name);
+      return static_cast<double>(Now() - start) / static_cast<double>(count);
+    };
+    turn(other, 2);
+    const auto slower = static_cast<Nanos>(std::max(turn(bare, 2), turn(other, 2)));
+    const Nanos count = std::clamp<Nanos>(kTurnLength / (slower + 1), 1, kMostCallsInATurn);
+    std::array<std::vector<double>, 2> times;
+    for (size_t index = 0; index < 2 * kTurns; ++index) {
+      const size_t side = (index + 1) / 2 % 2;
+      times.at(side).push_back(turn(side == 0 ? bare : other, count));
+    }
+    for (std::vector<double>& each : times) std::ranges::sort(each);
+    return {times[0][kTurns / 2], times[1][kTurns / 2]};
+  }
 };
+
+nvml::nvmlDevice_t FirstCard(const Bench& bench) {
+  nvml::nvmlDevice_t card = nullptr;
+  Must(bench.hooked.nvml.nvmlInit_v2(), "nvmlInit");
+  Must(bench.bare.nvml.nvmlDeviceGetHandleByIndex_v2(0, &card), "nvmlDeviceGetHandleByIndex");
+  return card;
+}
 
 void TimeWork(const Bench& bench) {
   const Setup& setup = bench.setup;
@@ -163,12 +187,45 @@ void TimeQueries(const Bench& bench) {
     void* function = nullptr;
     return d.cuda.cuGetProcAddress_v2("cuMemAlloc", &function, 12000, 0, nullptr);
   });
-  nvml::nvmlDevice_t card = nullptr;
-  Must(bench.hooked.nvml.nvmlInit_v2(), "nvmlInit");
-  Must(bench.bare.nvml.nvmlDeviceGetHandleByIndex_v2(0, &card), "nvmlDeviceGetHandleByIndex");
+  nvml::nvmlDevice_t card = FirstCard(bench);
   bench.Time("ask NVML for memory", [&](const Driver& d) {
     nvml::nvmlMemory_t memory{};
     return d.nvml.nvmlDeviceGetMemoryInfo(card, &memory);
+  });
+}
+
+void TimeParts(const Bench& bench) {
+  nvml::nvmlDevice_t card = FirstCard(bench);
+  std::array<nvml::nvmlProcessInfo_v2_t, 256> processes = {};
+  bench.TimeBare("read NVML's list of processes", [&](const Driver& d) {
+    unsigned count = processes.size();
+    return d.nvml.nvmlDeviceGetComputeRunningProcesses_v3(card, &count, processes.data());
+  });
+  CUmemoryPool pool = nullptr;
+  Must(bench.bare.cuda.cuDeviceGetMemPool(&pool, 0), "cuDeviceGetMemPool");
+  bench.TimeBare("ask a pool its size", [&](const Driver& d) {
+    cuuint64_t bytes = 0;
+    return d.cuda.cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &bytes);
+  });
+  bench.TimeBare("ask whether a stream is captured", [&](const Driver& d) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return d.cuda.cuStreamIsCapturing(bench.setup.stream, &status);
+  });
+  bench.TimeBare("ask for the current card", [](const Driver& d) {
+    CUdevice device = 0;
+    return d.cuda.cuCtxGetDevice(&device);
+  });
+  const char* runtime = getenv("ALIQUOT_RUNTIME_DIR");
+  Must(runtime == nullptr ? 1U : 0U, "finding ALIQUOT_RUNTIME_DIR");
+  bench.TimeBare("stat the runtime directory", [&](const Driver&) {
+    struct stat status {};
+    return stat(runtime, &status) == 0 ? 0U : 1U;
+  });
+  bench.TimeBare("read the clock", [](const Driver&) { return Now() > 0 ? 0U : 1U; });
+  std::mutex mutex;
+  bench.TimeBare("take a lock", [&](const Driver&) {
+    const std::scoped_lock lock(mutex);
+    return 0U;
   });
 }
 
@@ -181,4 +238,5 @@ int main() {
   TimeWork(bench);
   TimeQueries(bench);
   TimeMemory(bench);
+  TimeParts(bench);
 }

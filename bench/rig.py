@@ -105,6 +105,18 @@ def add_limiters(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_only(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", choices=["aliquot", "peer"], help="to measure just that limiter")
+
+
+def chosen(limiters: dict[str, Tenants], options: argparse.Namespace) -> dict[str, Tenants]:
+    if options.only is None:
+        return limiters
+    if options.only not in limiters:
+        sys.exit("--only peer needs --peer")
+    return {options.only: limiters[options.only]}
+
+
 @contextlib.contextmanager
 def limiters_of(options: argparse.Namespace) -> Iterator[dict[str, Tenants]]:
     libraries = {"aliquot": options.library, "peer": options.peer}

@@ -1,14 +1,14 @@
 #!/usr/bin/env python3
 """What a limiter's own threads cost: in one busy process, in an idle one, and in a crowd.
 
-In the crowd each process is a tenant without a compute limit, so that all are busy at once. A
-peer is spared that, as starting so many can take it minutes.
+In the crowd each process is a tenant without a compute limit, so that all are busy at once.
+Starting so many can take a peer minutes: --crowd 0 leaves them out.
 """
 
 import time
 from collections.abc import Sequence
 
-from rig import Card, Tenants, add_limiters, limiters_of, new_parser
+from rig import Card, Tenants, add_limiters, add_only, chosen, limiters_of, new_parser
 from worker import Kernels, Worker, ask_all, workers_in
 
 SETTLING_SECONDS = 0.7
@@ -61,13 +61,14 @@ def measure(limiter: str, tenants: Tenants, kernels: Kernels, crowd: int) -> Non
 def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
+    add_only(parser)
     parser.add_argument("--crowd", type=int, default=100, help="processes, of 530 MiB each")
     options = parser.parse_args()
     print(Card(), flush=True)
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
         kernels = Kernels(bare)
-        for limiter, tenants in limiters.items():
-            measure(limiter, tenants, kernels, options.crowd if limiter == "aliquot" else 0)
+        for limiter, tenants in chosen(limiters, options).items():
+            measure(limiter, tenants, kernels, options.crowd)
 
 
 if __name__ == "__main__":

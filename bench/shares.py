@@ -19,7 +19,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rig import Card, Limits, Tenants, add_limiters, limiters_of, new_parser, positive
+from rig import (
+    Card,
+    Limits,
+    Tenants,
+    add_limiters,
+    add_only,
+    chosen,
+    limiters_of,
+    new_parser,
+    positive,
+)
 from worker import Kernels, Worker, ask_all, pace, workers_in
 
 SETTLING_SECONDS = 0.5
@@ -136,6 +146,7 @@ class Sweep:
 def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
+    add_only(parser)
     parser.add_argument("--limits", nargs="*", type=positive, default=[5, 25, 50, 75, 95])
     parser.add_argument(
         "--kernels",
@@ -147,7 +158,6 @@ def main() -> None:
     parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
     parser.add_argument("--bursts", action="store_true", help="also beside a server's short bursts")
     parser.add_argument("--starved", action="store_true")
-    parser.add_argument("--only", choices=["aliquot", "peer"])
     parser.add_argument("--json", type=Path, help="where to keep the results, for chart.py")
     options = parser.parse_args()
 
@@ -156,9 +166,7 @@ def main() -> None:
     results: list[Result] = []
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
         kernels = Kernels(bare)
-        for limiter, tenants in limiters.items():
-            if options.only not in (None, limiter):
-                continue
+        for limiter, tenants in chosen(limiters, options).items():
             sweep = Sweep(limiter, tenants, kernels)
             with one_crowded_cpu() if options.starved else contextlib.nullcontext():
                 sweep.alone(options.limits, options.kernels)

@@ -43,6 +43,22 @@ def test_every_family_of_calls_is_timed(machine):
     result = bench(machine, "calls.py", "--runs", 1)
     ratios = dict(re.findall(r"calls aliquot +(.*?) +bare .* ([\d.]+) times", result.stdout))
     assert len(ratios) == 19 and "status" not in result.stdout, result.stdout + result.stderr
+    parts = dict(re.findall(r"calls part +(.*?) +bare +(\d+) ns", result.stdout))
+    assert len(parts) == 7 and int(parts["read NVML's list of processes"]) > 0
+
+
+def test_a_peers_crowd_is_measured_too(machine):
+    options = ["--peer", machine.build.library, "--only", "peer", "--crowd", 2]
+    result = bench(machine, "sampler.py", *options)
+    assert result.returncode == 0, result.stderr
+    rows = dict(re.findall(r"sampler (.*?) +[\d.]+% of a core, (\d+) wake-ups", result.stdout))
+    assert all(label.startswith("peer ") for label in rows)
+    assert int(rows["peer 2 busy processes, in all, then"]) > 0
+
+
+def test_a_peer_that_was_not_named_cannot_be_chosen(machine):
+    result = bench(machine, "sampler.py", "--only", "peer")
+    assert result.returncode == 1 and "--only peer needs --peer" in result.stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--starved"]], ids=["free", "starved"])
