@@ -167,7 +167,7 @@ bool ReadScene(const Stage& stage, Bells bells, Scene& scene) {
     }
   }
   // In this order: room that leaves a record or a reservation has by then been taken from the card.
-  scene.reserved = tenant::ReservationWatch().ReservedBytes(stage.runtime, stage.card);
+  scene.reserved = tenant::ReservedOn(stage.runtime, stage.card).bytes;
   if (!ReadCardMemory(stage, scene)) return false;
   Bound(scene);
   return true;

@@ -12,6 +12,8 @@
 namespace aliquot::tenant {
 namespace {
 
+constexpr std::string_view kSwappableSuffix = "-swappable";
+
 Text<48> Prefix(const Uuid& card) {
   return Text<48>(".reserve1-").Append(RecordPrefix(card).view());
 }
@@ -22,8 +24,10 @@ Reservation::~Reservation() {
   if (lock_.valid()) unlink(path_.c_str());
 }
 
-Status Reservation::Place(const Path& runtime, const Uuid& card, uint64_t bytes) {
+Status Reservation::Place(const Path& runtime, const Uuid& card, uint64_t bytes,
+                          ReservedFor holder) {
   path_ = Join(runtime, Prefix(card).view()).AppendFormat("%lu-%s", bytes, RandomName().c_str());
+  if (holder == ReservedFor::kSwappable) path_.Append(kSwappableSuffix);
   const ForkBarrier barrier;
   Draft draft(path_);
   if (draft.Write("").ok() && SetLock(draft.descriptor(), 0, LockMode::kExclusive)) {
@@ -33,25 +37,31 @@ Status Reservation::Place(const Path& runtime, const Uuid& card, uint64_t bytes)
   return Status::SystemError("cannot reserve room in %s", runtime.c_str());
 }
 
-uint64_t ReservationWatch::ReservedBytes(const Path& runtime, const Uuid& card) {
-  // A holder can die without changing the directory.
-  if (!runtime_.Changed(runtime) && bytes_ == 0) return 0;
+Reserved ReservedOn(const Path& runtime, const Uuid& card) {
   const Text<48> prefix = Prefix(card);
   size_t entries = 0;
-  bytes_ = 0;
+  Reserved reserved;
   ForEachEntry(runtime, [&](std::string_view name) {
     if (name.starts_with(prefix.view())) {
       const Path path = Join(runtime, name);
       const Fd file = OpenRegular(path, O_RDONLY);
       name.remove_prefix(prefix.view().size());
       if (file.valid() && IsAlive(file)) {
-        bytes_ += ParseSize(TakeUntil(name, '-'), 1).value_or(0);
+        const uint64_t bytes = ParseSize(TakeUntil(name, '-'), 1).value_or(0);
+        reserved.bytes += bytes;
+        if (name.ends_with(kSwappableSuffix)) reserved.for_swappable += bytes;
       } else if (file.valid()) {
         unlink(path.c_str());
       }
     }
     return ++entries < kMaxTenants;
   });
+  return reserved;
+}
+
+uint64_t ReservationWatch::ReservedBytes(const Path& runtime, const Uuid& card) {
+  // A holder can die without changing the directory.
+  if (runtime_.Changed(runtime) || bytes_ != 0) bytes_ = ReservedOn(runtime, card).bytes;
   return bytes_;
 }
 

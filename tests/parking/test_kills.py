@@ -74,6 +74,15 @@ def test_a_warden_killed_while_waking(machine, pair, point, then):
         check_all(machine, other)
 
 
+def test_the_room_for_a_waking_is_marked_as_a_swappable_tenants(machine, pair):
+    warden = start_warden(machine, "a", "room-reserved")
+    swappable(machine, "b")
+    pair[0].puppet.send("cuCtxSynchronize")
+    assert warden.wait() == -signal.SIGKILL
+    left = [path.name for path in machine.runtime.glob(".reserve*")]
+    assert left and all(name.endswith("-swappable") for name in left)
+
+
 @pytest.mark.parametrize("point", CHANGING)
 def test_a_warden_killed_while_it_changes_the_grant(machine, pair, point):
     assert start_warden(machine, "a", point).wait() == -signal.SIGKILL

@@ -389,7 +389,8 @@ def test_bad_options_are_refused(machine, options, message):
 
 
 @pytest.mark.sim_only
-def test_a_tenant_on_its_way_back_hides_no_other_reservation_from_run(machine):
+@pytest.mark.parametrize("has_reserved", [False, True])
+def test_a_tenant_on_its_way_back_hides_no_other_reservation_from_run(machine, has_reserved):
     """The test holds the files of a warden that is waking "a", and of a `resume` beside it."""
     swappable(machine, "a")
     swappable(machine, "b").puppet.kill()
@@ -410,7 +411,8 @@ def test_a_tenant_on_its_way_back_hides_no_other_reservation_from_run(machine):
 
     returning = 3
     os.pwrite(hold(standing, "r+b"), struct.pack("<I", returning), 8)
-    for size in (own, GiB):
-        hold(machine.runtime / f".reserve1-{card:016x}-{size}-0", "wb")
+    hold(machine.runtime / f".reserve1-{card:016x}-{GiB}-0", "wb")
+    if has_reserved:
+        hold(machine.runtime / f".reserve1-{card:016x}-{own}-0-swappable", "wb")
     refused = machine.aliquot("run", "--memory", f"{ROOM - GiB // 2 >> 20}MiB", "--", "true")
     assert "kept for a tenant that is resuming: 1 GiB" in refused.stderr

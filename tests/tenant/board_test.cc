@@ -194,6 +194,15 @@ TEST(Reservation, ThoseOnOneCardAddUpWhileTheyLast) {
   EXPECT_EQ(watch.ReservedBytes(runtime.path(), Card(1)), 0U);
 }
 
+TEST(Reservation, OfASwappableTenantIsAlsoCountedApart) {
+  const Scratch runtime;
+  Reservation reservations[2];
+  ASSERT_TRUE(Succeeds(reservations[0].Place(runtime.path(), Card(1), 5, ReservedFor::kSwappable)));
+  ASSERT_TRUE(Succeeds(reservations[1].Place(runtime.path(), Card(1), 3)));
+  EXPECT_EQ(ReservedOn(runtime.path(), Card(1)).bytes, 8U);
+  EXPECT_EQ(ReservedOn(runtime.path(), Card(1)).for_swappable, 5U);
+}
+
 TEST(Reservation, EndsWithItsProcess) {
   const Scratch runtime;
   ReservationWatch watch;

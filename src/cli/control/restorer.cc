@@ -39,14 +39,15 @@ void Restorer::Reserve(const Member& member) {
   if (reservations_.contains(member.pid)) return;
   std::list<tenant::Reservation> placed;
   for (const Holding& holding : member.holdings) {
-    Check(placed.emplace_back().Place(machine_.runtime(), holding.card, RoomToRestore(holding)));
+    Check(placed.emplace_back().Place(machine_.runtime(), holding.card, RoomToRestore(holding),
+                                      holder_));
   }
   reservations_[member.pid] = std::move(placed);
 }
 
 void Restorer::KeepUnused(const Uuid& card, uint64_t bytes) {
   if (bytes == 0) return;
-  Check(unused_.emplace_back().Place(machine_.runtime(), card, bytes));
+  Check(unused_.emplace_back().Place(machine_.runtime(), card, bytes, holder_));
   unused_bytes_[card.Key()] += bytes;
 }
 
@@ -74,8 +75,8 @@ void Restorer::RequireFree(const std::vector<Member>& members) const {
   for (auto& [key, need] : needs) {
     if (unused_bytes_.contains(key)) need.reserved += unused_bytes_.at(key);
     // Reservations first: room that leaves one has by then been taken from the card.
-    const uint64_t for_others = Excess(
-        tenant::ReservationWatch().ReservedBytes(machine_.runtime(), need.card), need.reserved);
+    const uint64_t for_others =
+        Excess(tenant::ReservedOn(machine_.runtime(), need.card).bytes, need.reserved);
     const std::vector<Card> cards = machine_.Cards();
     const auto card = std::ranges::find(cards, need.card, &Card::uuid);
     if (card == cards.end()) {

@@ -11,7 +11,10 @@ namespace aliquot::cli::control {
 
 class Restorer {
  public:
-  explicit Restorer(Machine& machine) : machine_(machine) {}
+  Restorer(Machine& machine, const Grant& grant)
+      : machine_(machine),
+        holder_(grant.swappable ? tenant::ReservedFor::kSwappable : tenant::ReservedFor::kGranted) {
+  }
 
   // Keeps other tenants out of the room that the member needs, until it is restored.
   void Reserve(const Member& member);
@@ -32,6 +35,7 @@ class Restorer {
   void RequireFree(const std::vector<Member>& members) const;
 
   Machine& machine_;
+  const tenant::ReservedFor holder_;
   std::map<pid_t, std::list<tenant::Reservation>> reservations_;
   std::list<tenant::Reservation> unused_;
   std::map<uint64_t, uint64_t> unused_bytes_;  // By Uuid::Key().

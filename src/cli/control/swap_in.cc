@@ -76,7 +76,7 @@ SwappedIn SwapIn(Machine& machine, Controller& controller, const DeferredInterru
     RequireGrantRoom(machine, controller.grant(), members, away);
     AwaitRoom(machine, controller, away, signals);
   }
-  Restorer restorer(machine);
+  Restorer restorer(machine, controller.grant());
   {
     const AdmissionLock lock(machine.runtime());
     RequireGrantRoom(machine, controller.grant(), members, away);

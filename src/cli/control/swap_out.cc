@@ -58,7 +58,7 @@ class Swap {
         controller_(controller),
         signals_(signals),
         checkpointer_(machine),
-        restorer_(machine),
+        restorer_(machine, controller.grant()),
         state_before_(controller.grant().state),
         note_before_(controller.ReadNote()),
         deadline_(Now() + timeout) {}

@@ -28,15 +28,10 @@ uint64_t Resident(const Tenant& tenant, const Uuid& card, uint64_t& slack) {
   return bytes;
 }
 
-// What is reserved on the card for a tenant that is being parked or woken. Empty for any other.
-std::optional<uint64_t> ReservedForMove(const Tenant& tenant, const Uuid& card, uint64_t held) {
+bool IsMoving(const Tenant& tenant) {
   const auto standing = parking::ReadStanding(tenant.folder);
-  if (!standing) return std::nullopt;
-  // Its needs are noted only once it is parked. Until then this is more than any margin adds.
-  if (standing->whereabouts == parking::Whereabouts::kLeaving) return 2 * held;
-  if (standing->whereabouts != parking::Whereabouts::kReturning) return std::nullopt;
-  const auto need = std::ranges::find(standing->needs, card.Key(), &parking::Need::card);
-  return need != standing->needs.end() ? need->bytes + need->margin : 0;
+  return standing && (standing->whereabouts == parking::Whereabouts::kLeaving ||
+                      standing->whereabouts == parking::Whereabouts::kReturning);
 }
 
 CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const Path& runtime,
@@ -44,16 +39,13 @@ CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const P
   CardRoom room{card.index, card.uuid, card.total_bytes, 100, {}};
   uint64_t unexplained = Excess(card.total_bytes, card.free_bytes);
   uint64_t slack = kDriverSlack;
-  uint64_t moving = 0;  // What may be reserved for tenants that are being parked or woken.
   for (const Tenant& tenant : tenants) {
     const CardGrant* granted = tenant.grant.Find(card.uuid);
     if (granted == nullptr || !tenant.grant.within.empty()) continue;
     if (tenant.grant.swappable) {
       const uint64_t held = Resident(tenant, card.uuid, slack);
-      const std::optional<uint64_t> for_move = ReservedForMove(tenant, card.uuid, held);
-      if (for_move || tenant.grant.state != RunState::kSwapped)
+      if (IsMoving(tenant) || tenant.grant.state != RunState::kSwapped)
         unexplained = Excess(unexplained, held);
-      moving += for_move.value_or(0);
       room.swappable_bytes += std::max(granted->memory_bytes, held);
       room.claims.push_back(
           {Holder(tenant.grant, tenant.owner, ", swappable"), 0, granted->compute});
@@ -71,8 +63,8 @@ CardRoom WholeCard(const Card& card, const std::vector<Tenant>& tenants, const P
   }
   if (pinned != 0) room.claims.push_back({"swappable tenants that cannot be parked", pinned, 0});
   if (unexplained > slack) room.claims.push_back({"processes of no tenant", unexplained, 0});
-  const uint64_t reserved = tenant::ReservationWatch().ReservedBytes(runtime, card.uuid);
-  if (const uint64_t kept = Excess(reserved, moving)) {
+  const tenant::Reserved reserved = tenant::ReservedOn(runtime, card.uuid);
+  if (const uint64_t kept = reserved.bytes - reserved.for_swappable) {
     room.claims.push_back({"kept for a tenant that is resuming", kept, 0});
   }
   return room;
