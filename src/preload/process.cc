@@ -50,8 +50,11 @@ void Process::ForgetInChild() {
 }
 
 void Process::StopAtExit() {
-  if (IfOpen() != nullptr) EnterGateForGood();
-  if (Process* process = IfOpen()) process->ForEachCardInUse([](Card& card) { card.pacer.Stop(); });
+  Process* process = IfOpen();
+  if (process == nullptr) return;
+  EnterGateForGood();
+  process->tenancy.NoteExit();
+  process->ForEachCardInUse([](Card& card) { card.pacer.Stop(); });
 }
 
 Card* Process::FindCard(const Uuid& uuid, size_t ordinal) {

@@ -145,6 +145,22 @@ def test_a_paused_tenant_waits_until_it_is_resumed(machine, step):
     assert state(machine) == "running"
 
 
+@pytest.mark.parametrize("step", ["first launch", "look-up", "allocation"])
+def test_a_paused_process_can_exit_whatever_its_exit_handlers_call(machine, step):
+    puppet = machine.puppet(under=machine.aliquot_run("--name", "job", "--memory", "4GiB"))
+    puppet("cuInit 0 ; at_exit")  # Before the library's own handler, so that it runs after that.
+    module = puppet.open()("cuModuleLoadData ? ptx_table=4")
+    command = {
+        "first launch": puppet.launch("nothing"),
+        "look-up": f"cuModuleGetGlobal_v2 ? ? {module} {text('table')}",
+        "allocation": f"cuMemAlloc_v2 ? {MiB}",
+    }[step]
+    puppet("at_exit", command)
+    succeed(machine, "pause", "job")
+    puppet.send("exit")
+    assert puppet.process.wait(timeout=10) == 10
+
+
 @pytest.mark.sim_only
 def test_a_module_whose_loading_a_pause_interrupts_is_still_held_to_the_limit(machine):
     puppet = start(machine, memory="1GiB")

@@ -38,8 +38,8 @@ using Table = std::map<std::string, Reply (*)(Words)>;
 
 // These take the rest of the line, with any ";" in it.
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
-const Table& kWrappers =
-    *new Table{{"at", AtMoment}, {"threads", Threads}, {"loop", Loop}, {"crowd", Crowd}};
+const Table& kWrappers = *new Table{
+    {"at", AtMoment}, {"threads", Threads}, {"loop", Loop}, {"crowd", Crowd}, {"at_exit", AtExit}};
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const Table& kCommands =

@@ -56,6 +56,9 @@ Reply Crowd(Words words);
 Reply Exec(Words words);
 // exit: by exit(0), with no answer.
 Reply Exit(Words words);
+// at_exit [COMMAND]: in an exit handler, which ends the process with 10 if it succeeds and 11 if
+// not. The first use registers the handler, and a later one only changes the command.
+Reply AtExit(Words words);
 // close_descriptors: all but the standard three.
 Reply CloseDescriptors(Words words);
 

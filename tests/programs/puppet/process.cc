@@ -62,6 +62,15 @@ Reply Exec(Words) {
 
 Reply Exit(Words) { exit(0); }
 
+Reply AtExit(Words words) {
+  static std::vector<std::string> command;
+  static const int registered = atexit([] {
+    if (!command.empty()) _exit(Run(command).status == 0 ? 10 : 11);
+  });
+  command.assign(words.begin(), words.end());
+  return {static_cast<unsigned>(registered)};
+}
+
 Reply CloseDescriptors(Words) { return close_range(3, ~0U, 0) == 0 ? Reply() : Failure(); }
 
 }  // namespace puppet
