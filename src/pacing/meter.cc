@@ -14,7 +14,7 @@ constexpr Nanos kHurriedInterval = 250 * kMicrosecond;
 constexpr Nanos kFirstDrainInterval = 120 * kMicrosecond;
 constexpr Nanos kLongestUnwatchedDrain = 8 * kMillisecond;
 
-// Beyond this many busy processes each looks less often, so that all together cost no more.
+// Beyond this many sampling processes each looks less often, so that all together cost no more.
 constexpr int kCrowd = 3;
 
 // The pace is set anew after a round of samples, by how many differed from the one before. Were it
@@ -84,9 +84,9 @@ Reading Meter::LetThrough(Nanos now, int others) {
   return reading;
 }
 
-Nanos Meter::NextInterval(Company company, int others) {
+Nanos Meter::NextInterval(Company company, int others, int crowd) {
   const Nanos mean = (company == Company::kWaitingNeighbour ? kHurriedInterval : kMeanInterval) *
-                     std::max(1, others / kCrowd);
+                     std::max(1, crowd / kCrowd);
   const bool alone = company == Company::kAlone;
   if (!held_ && !alone) return Scale(mean, Exponential());
   if (!held_) return Scale(carefree_ ? kCarefreeInterval : mean + slowing_, Exponential());

@@ -39,7 +39,8 @@ class Meter {
   // Leaves out the time since the last of them, in which nothing was sampled.
   void Skip(Nanos now) { last_ = now; }
 
-  Nanos NextInterval(Company company, int others);
+  // `crowd` also counts those that had work a moment ago.
+  Nanos NextInterval(Company company, int others, int crowd);
 
   bool charging() const { return weight_ > 0; }
   bool held() const { return held_; }

@@ -25,6 +25,7 @@ class Accounts {
   // Reads the board.
   void Look(Nanos now, bool busy);
   int others_busy() const { return neighbourhood_.others_busy(); }
+  int crowd() const { return neighbourhood_.crowd(); }
 
   // `ran_ahead`: the program queues long stretches of work, and had when the hold began.
   Ruling Decide(Nanos now, bool held, bool ran_ahead);

@@ -30,6 +30,9 @@ class Neighbourhood {
   // Other processes that pay for work in flight, those of our own tenant included.
   int others_busy() const { return others_paying_; }
 
+  // The same with those that only had work a moment ago. Their samplers are awake as well.
+  int crowd() const { return others_busy_; }
+
  private:
   struct Tenant {
     TenantName name;

@@ -114,7 +114,8 @@ void Pacer::Sample() {
     Charge(meter_.Hold(now, busy, accounts_.others_busy(), backlog_.Queued()), now);
   }
   if (!busy && (meter_.held() || now - last_busy_ >= kParkAfter)) return Park(now);
-  next_sample_ = now + meter_.NextInterval(ruling.company, accounts_.others_busy());
+  next_sample_ =
+      now + meter_.NextInterval(ruling.company, accounts_.others_busy(), accounts_.crowd());
 }
 
 void Pacer::Park(Nanos now) {
@@ -131,7 +132,8 @@ void Pacer::WakeSampler(Nanos now) {
     OwnRecord::Store(seat_.record()->sampling_until, now + tenant::kLease);
   }
   parked_ = false;
-  next_sample_ = now + meter_.NextInterval(ruling_.company, accounts_.others_busy());
+  next_sample_ =
+      now + meter_.NextInterval(ruling_.company, accounts_.others_busy(), accounts_.crowd());
   if (next_reconcile_ == kNever) next_reconcile_ = now + kReconcileInterval;
   FutexSignal(wake_sampler_);
 }

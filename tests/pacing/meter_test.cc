@@ -18,7 +18,7 @@ TEST_P(MeterRhythm, MeasuresTheBusyPart) {
   const Rhythm rhythm = GetParam();
   Meter meter(0x9e3779b97f4a7c15);
   Reading total;
-  for (Nanos now = 0; now < kDuration; now += meter.NextInterval(Company::kAlone, 0)) {
+  for (Nanos now = 0; now < kDuration; now += meter.NextInterval(Company::kAlone, 0, 0)) {
     const Reading reading = meter.Sample(now, now % rhythm.period < rhythm.busy, 0);
     total.card_time += reading.card_time;
     total.idle_time += reading.idle_time;
@@ -44,7 +44,7 @@ TEST(Meter, FindsTheEndOfTheWorkWhileLaunchesAreHeld) {
     meter.Hold(start, true, 0);
     Nanos now = start;
     do {
-      now += meter.NextInterval(Company::kAlone, 0);
+      now += meter.NextInterval(Company::kAlone, 0, 0);
       charged += meter.Sample(now, now < start + kDrain, 0).card_time;
     } while (now < start + kDrain);
     EXPECT_EQ(meter.Release(start + kSecond / 2, 0).card_time, 0);
@@ -56,7 +56,7 @@ TEST(Meter, LooksOftenOnlyWhereThatMatters) {
   const auto samples_in_ten_seconds = [](Nanos period, Company company, bool at_its_cap = true) {
     Meter meter(7);
     int samples = 0;
-    for (Nanos now = 0; now < 10 * kSecond; now += meter.NextInterval(company, 0), ++samples) {
+    for (Nanos now = 0; now < 10 * kSecond; now += meter.NextInterval(company, 0, 0), ++samples) {
       meter.Sample(now, now % period < period / 2, 0);
       if (!at_its_cap || samples % 16 != 0) continue;
       meter.Hold(now, true, 0);

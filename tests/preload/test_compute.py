@@ -1,5 +1,6 @@
 """A compute share is a share of the card's time, whatever shape the work has."""
 
+import re
 import resource
 import statistics
 import time
@@ -175,6 +176,28 @@ def test_a_neighbours_short_bursts_earn_a_tenant_no_discount(machine):
     """The neighbour claims the card until its next sample. Counting that would give 62%."""
     Load.on(worker(machine, machine.tenant(compute=40)), 100e-6, 100e-6, pause=0.002)
     expect({busy(machine, machine.tenant(compute=50)): (0.46, 0.53)}, window=1)
+
+
+@sim_only
+def test_the_samplers_of_a_crowd_of_light_tenants_wake_seldom(machine):
+    """Hardly any is charged at a given moment. If that told the crowd, each would wake every ms."""
+    crowd = [worker(machine, machine.tenant(memory=GiB)) for _ in range(24)]
+    for puppet in crowd:
+        Load.on(puppet, 20e-6, 20e-6, pause=0.002).loop.advance()
+    tasks = [task for puppet in crowd for task in Path(f"/proc/{puppet.pid}/task").iterdir()]
+    samplers = [task for task in tasks if (task / "comm").read_text() == "aliquot-pace\n"]
+    assert len(samplers) == len(crowd)
+
+    def wake_ups():
+        statuses = [(task / "status").read_text() for task in samplers]
+        return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", s)[1]) for s in statuses)
+
+    def rate_of_each():
+        began, before = time.monotonic(), wake_ups()
+        time.sleep(0.5)
+        return (wake_ups() - before) / (time.monotonic() - began) / len(crowd)
+
+    eventually(rate_of_each, lambda rate: rate < 400)
 
 
 @sim_only
