@@ -26,6 +26,13 @@ void DecodeDeviceConfig(const Field& document, placement::Vendor& vendor) {
   vendor.memory_factor = std::max<int64_t>(vendor.memory_factor, 1);
 }
 
+Policy DecodeCorePolicy(const Field& field) {
+  const std::string word = placement::Lowercase(placement::Trim(field.Text()));
+  const auto policy = word.empty() || word == "default" ? Policy::kBorrow : ParsePolicy(word);
+  if (!policy) field.Fail(placement::Quoted(field.Text()) + " must be default, force or disable");
+  return *policy;
+}
+
 void RefuseUnknownDeviceConfigKeys(const Field& document) {
   // clang-format off
   const Keys keys = {

@@ -22,7 +22,7 @@ const admission::Options& EveryVendor() {
   static const admission::Options options = [] {
     admission::Options made;
     made.scheduler_name = "aliquot-scheduler";
-    made.core_policy = "force";
+    made.core_policy = Policy::kForce;
     made.runtime_class = "nvidia";
     made.vendors = {placement::CommaList("amd,ascend,awsneuron,biren,cambricon,enflame,hygon,"
                                          "iluvatar,kunlun,metax,mthreads,vastai"),

@@ -118,11 +118,7 @@ Terms TermsOf(const kube::Value& claim, const std::string& request,
   Wishes wishes = of_class;
   AddWishes(claim, request, false, wishes);
 
-  const settings::CorePolicy of_node = options.settings.core_policy;
-  const Policy usual =
-      of_class.policy.value_or(of_node == settings::CorePolicy::kForce     ? Policy::kForce
-                               : of_node == settings::CorePolicy::kDisable ? Policy::kDisable
-                                                                           : Policy::kBorrow);
+  const Policy usual = of_class.policy.value_or(options.settings.core_policy);
   const Policy policy = wishes.policy.value_or(usual);
   const bool looser = policy != usual && policy != Policy::kForce && usual != Policy::kDisable;
   if (looser && !options.allow_disable_control) {

@@ -15,9 +15,7 @@ Policy PolicyFor(const NodePod::Asking& container, const Options& options) {
   const auto asked = ParsePolicy(Lookup(container.variables, "GPU_CORE_UTILIZATION_POLICY"));
   if (asked == Policy::kForce) return Policy::kForce;
   if (asked == Policy::kDisable && options.allow_disable_control) return Policy::kDisable;
-  if (options.settings.core_policy == settings::CorePolicy::kForce) return Policy::kForce;
-  const bool disabled = options.settings.core_policy == settings::CorePolicy::kDisable;
-  return disabled ? Policy::kDisable : Policy::kBorrow;
+  return options.settings.core_policy;
 }
 
 int PriorityOf(const placement::Container& container, const placement::Vendor& vendor) {

@@ -88,14 +88,6 @@ void ReadSharing(Section& section, Settings& settings) {
   ReadSwitch(section.Take("enableNumaTopology"), settings.numa_hints);
 }
 
-CorePolicy ReadCorePolicy(const Field& field) {
-  const std::string text = Lowercase(placement::Trim(field.Text()));
-  if (text.empty() || text == "default" || text == "borrow") return CorePolicy::kDefault;
-  if (text == "force") return CorePolicy::kForce;
-  if (text == "disable") return CorePolicy::kDisable;
-  field.Fail(Quoted(field.Text()) + " must be default, force or disable");
-}
-
 // A mistake here would offer or split a card that was meant to be left alone, so nothing is passed
 // over.
 void ReadCardNames(const Field& filter, std::set<std::string>& uuids, std::set<int>& indices) {
@@ -188,8 +180,8 @@ void ReadDeviceConfig(const std::string& path, Settings& settings) {
 
     Section section(document["nvidia"]);
     ReadSharing(section, settings);
-    settings.core_policy = ReadCorePolicy(section.Take("gpuCorePolicy"));
-    if (section.Take("disableCoreLimit").Boolean()) settings.core_policy = CorePolicy::kDisable;
+    settings.core_policy = kube::DecodeCorePolicy(section.Take("gpuCorePolicy"));
+    if (section.Take("disableCoreLimit").Boolean()) settings.core_policy = Policy::kDisable;
     ReadAllowlist(section.Take("migProfileAllowlist"), settings.mig);
   });
 }

@@ -10,12 +10,10 @@
 #include <vector>
 
 #include "agent/settings/mig.h"
+#include "core/grant.h"
 #include "placement/config.h"
 
 namespace aliquot::agent::settings {
-
-// kDefault lets tenants borrow idle compute, kForce is strict, and kDisable sets no limit.
-enum class CorePolicy : uint8_t { kDefault, kForce, kDisable };
 
 enum class Discovery : uint8_t { kAuto, kNvml, kTegra };
 
@@ -46,8 +44,8 @@ struct Settings {
   std::set<int> hidden_indices;
   bool numa_hints = false;
   bool link_scores = false;
-  std::optional<int> library_log_level;           // LIBCUDA_LOG_LEVEL, if one was chosen.
-  CorePolicy core_policy = CorePolicy::kDefault;  // disableCoreLimit gives kDisable.
+  std::optional<int> library_log_level;  // LIBCUDA_LOG_LEVEL, if one was chosen.
+  Policy core_policy = Policy::kBorrow;  // disableCoreLimit gives kDisable.
   HealthChecks health;
   MigSettings mig;
   Discovery discovery = Discovery::kAuto;

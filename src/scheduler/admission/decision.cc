@@ -91,7 +91,9 @@ void SetVariables(const placement::Container& container, const Written& written,
   if (Names(container, options.placement.vendor.priority_resource)) {
     variables[kPriorityVariable] = std::to_string(ask.priority);
   }
-  if (!options.core_policy.empty()) variables[kPolicyVariable] = options.core_policy;
+  if (options.core_policy != Policy::kBorrow) {
+    variables[kPolicyVariable] = ToString(options.core_policy);
+  }
   if (!may_loosen) {
     // What envFrom holds is not known here and can change, but env wins over it.
     if (!written.field["envFrom"].Items().empty()) variables[kGrantVariable] = "";

@@ -40,7 +40,7 @@ bool KeepsCompute(const Setting& value, const Ask& ask) {
 }
 
 bool KeepsPolicy(const Setting& value, const Options& options) {
-  if (options.core_policy == "disable") return true;
+  if (options.core_policy == Policy::kDisable) return true;
   return value && placement::Lowercase(placement::Trim(*value)) != "disable";
 }
 

@@ -12,16 +12,7 @@ void DecodeDeviceConfig(const kube::Field& document, Options& options) {
     options.overwrite_env = overwrite.Boolean();
   }
   options.runtime_class = section["runtimeClassName"].Name();
-
-  const kube::Field policy = section["gpuCorePolicy"];
-  const std::string word = placement::Lowercase(placement::Trim(policy.Text()));
-  if (word == "force" || word == "disable") {
-    options.core_policy = word;
-  } else if (word.empty() || word == "default" || word == "borrow") {
-    options.core_policy.clear();
-  } else {
-    policy.Fail(placement::Quoted(policy.Text()) + " must be default, force or disable");
-  }
+  options.core_policy = kube::DecodeCorePolicy(section["gpuCorePolicy"]);
 }
 
 void ApplyDeviceConfig(const kube::Field& document, Options& options) {

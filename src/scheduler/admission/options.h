@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "core/grant.h"
 #include "kube/field.h"
 #include "placement/config.h"
 #include "placement/quota.h"
@@ -27,7 +28,7 @@ struct Options {
 
   // From device-config.yaml.
   bool overwrite_env = true;  // Hide the cards from containers that ask for none.
-  std::string core_policy;    // "force", "disable", or empty for the default.
+  Policy core_policy = Policy::kBorrow;
   std::string runtime_class;
 
   // The namespace's quotas, or none while they are unknown. Called on many threads. May be empty.

@@ -75,7 +75,7 @@ Value Json(const Usage& usage) {
 
 Value Json(const settings::Settings& settings) {
   return Value::Map({{"resource", Json(settings.vendor.count_resource)},
-                     {"policy", Json(static_cast<int>(settings.core_policy))},
+                     {"policy", Value::String(ToString(settings.core_policy))},
                      {"level", Json(settings.library_log_level)},
                      {"numa", Json(settings.numa_hints)},
                      {"variable", Json(settings.list_in_variable)},

@@ -48,7 +48,7 @@ def capacity(rig):
 def test_hamis_device_config_applies(machine, saved):
     rig = Rig(machine, config=write(machine.folder / "config", saved))
     assert capacity(rig) == (4, 36864, 115)
-    wanted = {"resource": "example.com/gpu", "policy": 1, "level": 2, "warnings": []}
+    wanted = {"resource": "example.com/gpu", "policy": "force", "level": 2, "warnings": []}
     assert wanted.items() <= rig.ask("settings").items()
 
 
@@ -118,7 +118,7 @@ def test_an_unknown_key_is_refused_with_the_nearest(machine, flag, text, place, 
 
 def test_disable_core_limit_wins_over_the_policy(machine):
     config = write(machine.folder / "c", "nvidia: {gpuCorePolicy: force, disableCoreLimit: true}")
-    assert Rig(machine, config=config).ask("settings")["policy"] == 2
+    assert Rig(machine, config=config).ask("settings")["policy"] == "disable"
 
 
 @pytest.mark.parametrize(
