@@ -12,7 +12,8 @@ class NotJson : public BadInput {
   using BadInput::BadInput;
 };
 
-// The values that follow each other in `text`, other than null. Throws BadInput.
+// The values that follow each other in `text`, other than null. Comments and a comma after the
+// last entry are accepted. Throws BadInput.
 std::vector<Value> ParseJson(std::string_view text);
 
 // A list of the top object whose texts are wanted as they are, at far less cost than Values. Only

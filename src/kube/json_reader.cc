@@ -118,16 +118,19 @@ NotJson Malformed(int line, const Error& error, std::string_view rest) {
   return {line, error.message() + (rest.empty() ? "" : " at " + placement::Quoted(rest))};
 }
 
-std::vector<Value> Parse(std::string_view text, bool skip_managed_fields, LongList* list) {
+enum class Writer { kPerson, kApiServer };
+
+std::vector<Value> Parse(std::string_view text, Writer writer, LongList* list) {
   constexpr size_t kApiServersDepth = 10'010;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
   boost::json::parse_options options;
   options.max_depth = kApiServersDepth;  // Of what is kept, the builder refuses first.
   options.allow_comments = true;
+  options.allow_trailing_commas = writer == Writer::kPerson;  // As a last entry's comment leaves.
   boost::json::basic_parser<Handler> parser(options);
   Handler& handler = parser.handler();
-  handler.skips_managed_fields = skip_managed_fields;
+  handler.skips_managed_fields = writer == Writer::kApiServer;
   handler.long_list = list;
   Error error;
   // A line at a time, which is how values learn theirs.
@@ -151,10 +154,12 @@ std::vector<Value> Parse(std::string_view text, bool skip_managed_fields, LongLi
 
 }  // namespace
 
-std::vector<Value> ParseJson(std::string_view text) { return Parse(text, false, nullptr); }
+std::vector<Value> ParseJson(std::string_view text) {
+  return Parse(text, Writer::kPerson, nullptr);
+}
 
 Value ParseApiJson(std::string_view text, LongList* list) {
-  std::vector<Value> values = Parse(text, true, list);
+  std::vector<Value> values = Parse(text, Writer::kApiServer, list);
   if (values.size() != 1) throw NotJson(0, "not one JSON value");
   return std::move(values.front());
 }
