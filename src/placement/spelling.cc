@@ -1,5 +1,6 @@
 #include "placement/spelling.h"
 
+#include <array>
 #include <numeric>
 
 #include "placement/request.h"
@@ -9,42 +10,31 @@ namespace {
 
 constexpr size_t kLongestCompared = 100;
 constexpr size_t kMostSlips = 2;
+constexpr size_t kLongestShortName = 5;  // Two slips make another word of it: Node, Role.
 constexpr size_t kMostMisspelt = 10;
 
-// Levenshtein's distance.
+// Levenshtein's distance, in which to swap two neighbours is one edit.
 size_t Edits(std::string_view from, std::string_view to) {
   const std::string left = Lowercase(from.substr(0, kLongestCompared));
   const std::string right = Lowercase(to.substr(0, kLongestCompared));
-  std::vector<size_t> row(right.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : left) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (letter == right[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+  std::array<std::array<size_t, kLongestCompared + 1>, 3> rows;  // The last three, in turn.
+  std::iota(rows[0].begin(), rows[0].end(), 0);
+  for (size_t i = 1; i <= left.size(); ++i) {
+    auto& row = rows[i % 3];
+    const auto& above = rows[(i - 1) % 3];
+    row[0] = i;
+    for (size_t j = 1; j <= right.size(); ++j) {
+      const size_t replaced = above[j - 1] + (left[i - 1] == right[j - 1] ? 0 : 1);
+      row[j] = std::min({replaced, above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1]) {
+        row[j] = std::min(row[j], rows[(i - 2) % 3][j - 2] + 1);
+      }
     }
   }
-  return row.back();
+  return rows[left.size() % 3][right.size()];
 }
 
 std::string_view AfterDomain(std::string_view name) { return name.substr(name.find('/') + 1); }
-
-// Empty if `name` is one of `names` itself, or is like none.
-std::string MeantBy(std::string_view name, const std::vector<std::string>& names) {
-  std::string meant;
-  if (std::ranges::count(names, name) > 0) return meant;
-  size_t fewest = kMostSlips + 1;
-  for (const std::string& known : names) {
-    if (name.size() > known.size() + kMostSlips || known.size() > name.size() + kMostSlips)
-      continue;
-    if (const size_t edits = Edits(name, known); edits < fewest) {
-      fewest = edits;
-      meant = known;
-    }
-  }
-  return meant;
-}
 
 // Our annotations lie under three domains, which are easy to mix up.
 std::string UnderAnotherDomain(std::string_view name, const std::vector<std::string>& names) {
@@ -61,6 +51,21 @@ std::string UnderAnotherDomain(std::string_view name, const std::vector<std::str
 
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> names) {
   return std::ranges::min(names, {}, [&](std::string_view name) { return Edits(word, name); });
+}
+
+std::string MeantBy(std::string_view name, const std::vector<std::string>& names) {
+  std::string meant;
+  if (std::ranges::count(names, name) > 0) return meant;
+  size_t fewest = SIZE_MAX;
+  for (const std::string& known : names) {
+    const size_t slips = known.size() <= kLongestShortName ? 1 : kMostSlips;
+    if (name.size() > known.size() + slips || known.size() > name.size() + slips) continue;
+    if (const size_t edits = Edits(name, known); edits <= slips && edits < fewest) {
+      fewest = edits;
+      meant = known;
+    }
+  }
+  return meant;
 }
 
 std::string ResourceMeantBy(std::string_view name, const Vendor& vendor) {
@@ -80,9 +85,9 @@ std::vector<std::string> OwnersAnnotations(const Vendor& vendor) {
   return names;
 }
 
-std::vector<std::string> MisspeltAnnotations(const StringMap& annotations, const Vendor& vendor) {
+std::vector<std::string> MisspeltAnnotations(const StringMap& annotations,
+                                             const std::vector<std::string>& names) {
   std::vector<std::string> warnings;
-  const std::vector<std::string> names = OwnersAnnotations(vendor);
   for (const auto& [key, text] : annotations) {
     std::string meant = UnderAnotherDomain(key, names);
     if (meant.empty()) meant = MeantBy(key, names);

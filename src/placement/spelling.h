@@ -11,11 +11,16 @@ namespace aliquot::placement {
 // The one of `names` that takes the fewest edits to reach, ignoring case. There is at least one.
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> names);
 
+// The one of `names` that `name` is a slip of the pen for. Empty if it is one of them itself, or is
+// like none.
+std::string MeantBy(std::string_view name, const std::vector<std::string>& names);
+
 // The resource of ours that `name` is a slip of the pen for, or empty.
 std::string ResourceMeantBy(std::string_view name, const Vendor& vendor);
 
-// A warning for each of the first few annotations that are nearly, but not quite, one of ours.
-std::vector<std::string> MisspeltAnnotations(const StringMap& annotations, const Vendor& vendor);
+// A warning for each of the first few annotations that are nearly, but not quite, one of `names`.
+std::vector<std::string> MisspeltAnnotations(const StringMap& annotations,
+                                             const std::vector<std::string>& names);
 
 // The annotations that a pod's owner may write.
 std::vector<std::string> OwnersAnnotations(const Vendor& vendor);

@@ -243,9 +243,11 @@ SAVED = {
     "empty-documents": f"---\n# nothing\n---\n{NODE}---\n---\n{POD}...\n---",
     "quoted": CLEAN.replace("4096", '"4096"  # MiB'),
     "merge-keys": f"{NODE}---\n{MERGED}",
-    "other-kinds": f"kind: Service\nspec: {{ports: []}}\n---\n{CLEAN}",
+    "other-kinds": f"kind: Service\nspec: {{ports: []}}\n---\nkind: Role\n---\n{CLEAN}",
     "json-stream": "\n".join(AS_JSON),
     "json-array": f"[{','.join(AS_JSON)},]",
+    "json-last-entries-commented-out": AS_JSON[0]
+    + AS_JSON[1].replace("4096}}}]", '4096,\n// "a": 1\n}}}, /* {"name": "b"} */\n]'),
     "json-documents": "\n---\n".join(AS_JSON),
     "typed-list": json.dumps({"kind": "PodList", "items": [{**pod("p", 4096), "kind": None}]})
     + AS_JSON[0],
@@ -267,6 +269,20 @@ BAD = {
     "shape": (POD.replace("- name", "  name"), ":4: Pod p: spec.containers: must be a list"),
     "no-name": (POD.replace("{name: p}", "{}"), ":2: Pod: metadata.name: is missing"),
     "kind-case": (POD.replace("Pod", "pod"), ':1: kind: "pod" must be written Pod'),
+    "kind-short": (NODE.replace("Node", "Nod"), ':1: kind: "Nod" must be written Node'),
+    "kind-swapped": (NODE.replace("Node", "Ndoe"), '"Ndoe" must be written Node'),
+    "near-resources": (
+        POD.replace("resources", "resource"),
+        ":6: Pod p: spec.containers[0].resource: is not a field; did you mean resources?",
+    ),
+    "near-annotations": (NODE.replace("annotations", "annotation"), "did you mean annotations?"),
+    "near-replicas": ([workload("Deployment", "d", replica=5)], "did you mean replicas?"),
+    "near-taints": ([node("a", Taints=[])], "Node a: spec.Taints: is not a field"),
+    "near-scopes": ([quota("q", 1, scope=[])], "did you mean scopes?"),
+    "near-in-template": (
+        [workload("Job", "j", template=pod("", nodeselector={}))],
+        "spec.template.spec.nodeselector: is not a field; did you mean nodeSelector?",
+    ),
     "kind-stop": (POD.replace("Pod", "Pod."), "only ASCII letters"),
     "long-name": (POD.replace("main", "m" * 400), "containers[0].name: is too long"),
     "tabs": (NODE.replace("  ", "\t"), "not tabs"),
@@ -336,13 +352,46 @@ def test_near_misses_of_our_names_are_named():
     stray = workload("Job", "j")
     stray["metadata"]["annotations"] = {"nvidia.com/use-gputype": "T4"}
     slips = pod("p", metadata={"annotations": annotations}, containers=[container(gpumen=1)])
-    lines = run([node("a"), slips, stray]).stderr.splitlines()
+    closed = node("a", annotations={"hami.io/device-cordoned": "a0"})
+    lines = run([closed, slips, stray]).stderr.splitlines()
     assert [line.split("; ")[-1] for line in lines] == [
+        "did you mean hami.io/device-cordon?",
         "did you mean nvidia.com/gpumem?",
         "did you mean aliquot.io/swappable?",
         "did you mean nvidia.com/use-gputype?",
         "move it to spec.template.metadata",
     ]
+
+
+@pytest.mark.parametrize(
+    ("group", "written"),
+    [
+        ("api", node("b")),
+        ("api", pod("p")),
+        ("api", quota("q", 1)),
+        *(("apis/apps", workload(k, "w")) for k in ("Deployment", "ReplicaSet", "StatefulSet")),
+        ("apis/batch", workload("Job", "w")),
+    ],
+    ids=lambda value: value["kind"] if isinstance(value, dict) else "",
+)
+def test_no_field_of_kubernetes_is_taken_for_a_slip(api_server, group, written):
+    schemas = api_server.get(f"/openapi/v3/{group}/v1")["components"]["schemas"]
+
+    def with_every_field(value, schema):
+        for reference in schema.get("allOf", []):
+            schema = schemas[reference["$ref"].rpartition("/")[2]]
+        if isinstance(value, list):
+            return [with_every_field(item, schema["items"]) for item in value]
+        if "properties" not in schema:
+            return value
+        fields = schema["properties"].items()
+        return {key: with_every_field((value or {}).get(key), each) for key, each in fields}
+
+    (schema,) = [each for name, each in schemas.items() if name.endswith(".v1." + written["kind"])]
+    whole = with_every_field(written, schema)
+    assert "finalizers" in whole["metadata"]
+    result = run([node("a"), whole])
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_what_the_webhook_refuses_is_refused():

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/error.h"
+#include "cli/plan/slips.h"
 #include "kube/agent_state.h"
 #include "kube/annotations.h"
 #include "placement/spelling.h"
@@ -21,30 +22,6 @@ constexpr const char* kReplaces = "replaces an earlier object of that name";
 bool IsWorkload(std::string_view kind) {
   return kind == "Pod" || kind == "Deployment" || kind == "ReplicaSet" || kind == "StatefulSet" ||
          kind == "Job";
-}
-
-// Other groups have kinds of the same names, such as Volcano's Job.
-bool IsBuiltIn(const Field& object) {
-  const std::string version = object["apiVersion"].Text();
-  const size_t slash = version.find('/');
-  return slash == std::string::npos || version.find('.') > slash;
-}
-
-// Unknown kinds are passed over, so a known one that is mistyped would vanish.
-std::string Kind(const Field& field) {
-  std::string kind = field.RequiredName();
-  const std::string lower = placement::Lowercase(kind);
-  if (lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-    field.Fail(placement::Quoted(kind) + " may hold only ASCII letters and digits");
-  }
-  for (const std::string known :
-       {"List", "Node", "ResourceQuota", "Pod", "Deployment", "ReplicaSet", "StatefulSet", "Job"}) {
-    const std::string singular = placement::Lowercase(known);
-    if (kind != known && (lower == singular || lower == singular + "s")) {
-      field.Fail(placement::Quoted(kind) + " must be written " + known);
-    }
-  }
-  return kind;
 }
 
 int64_t JobPods(const Field& job) {
@@ -140,7 +117,7 @@ void Manifests::AddObject(const Source& source, const Field& object,
     if (!object.is_map()) object.Fail("expected a Kubernetes object, with a kind and metadata");
     // The API server leaves the kind out of the items of a NodeList or PodList.
     const bool implied = !listed_kind.empty() && !object["kind"].present();
-    const std::string kind = implied ? listed_kind : Kind(object["kind"]);
+    const std::string kind = implied ? listed_kind : KindOf(object);
     if (kind.ends_with("List") && (object["items"].is_list() || kind == "List")) {
       const Field items = object["items"];
       if (items.present()) AddObject(source, items, kind.substr(0, kind.size() - 4));
@@ -151,12 +128,14 @@ void Manifests::AddObject(const Source& source, const Field& object,
     if (!name.empty()) subject = kind + " " + name + ": ";
 
     std::vector<std::string> warnings;
-    const bool built_in = IsBuiltIn(object);
-    if (built_in && kind == "Node") {
+    const bool read =
+        IsBuiltIn(object) && (kind == "Node" || kind == "ResourceQuota" || IsWorkload(kind));
+    if (read) RefuseMistypedFields(kind, object);
+    if (read && kind == "Node") {
       warnings = AddNode(object);
-    } else if (built_in && kind == "ResourceQuota") {
+    } else if (read && kind == "ResourceQuota") {
       warnings = AddQuota(object);
-    } else if (built_in && IsWorkload(kind)) {
+    } else if (read) {
       warnings = AddWorkload(kind, object, source.At(object.line(), subject));
     } else if (const Field spec = object["spec"]; spec.is_map()) {
       for (const char* key : {"template", "jobTemplate", "containers", "tasks"}) {
@@ -171,7 +150,10 @@ void Manifests::AddObject(const Source& source, const Field& object,
 
 std::vector<std::string> Manifests::AddNode(const Field& object) {
   kube::Node node = kube::DecodeNode(object, vendor_);
-  std::vector<std::string> warnings = node.problems;
+  std::vector<std::string> warnings =
+      placement::MisspeltAnnotations(object["metadata"]["annotations"].TextMap(),
+                                     {kube::kRegisterKey, kube::kLinksKey, kube::kCordonKey});
+  std::ranges::copy(node.problems, std::back_inserter(warnings));
   if (const Field agent = object["metadata"]["annotations"][kube::kAgentKey]; agent.present()) {
     try {
       ApplyAgentState(kube::DecodeAgentState(agent.Text()), node.inventory);
@@ -242,7 +224,8 @@ std::vector<std::string> Manifests::AddWorkload(const std::string& kind, const F
   }
 
   std::vector<std::string> warnings = UnknownResources(workload.pod, vendor_, others_);
-  std::ranges::move(placement::MisspeltAnnotations(workload.pod.annotations, vendor_),
+  std::ranges::move(placement::MisspeltAnnotations(workload.pod.annotations,
+                                                   placement::OwnersAnnotations(vendor_)),
                     std::back_inserter(warnings));
   WarnOfStrayAnnotations(metadata, workload.pod, vendor_, warnings);
   const auto [position, added] = positions_.emplace(workload.key, workloads_.size());
