@@ -5,7 +5,7 @@
 namespace aliquot::kube {
 
 void RefuseKey(const std::string& key, const Field& value, const Keys& known) {
-  if (key.starts_with("x-")) return;
+  if (IsWritersOwn(key)) return;
   value.Fail("is not a key; the nearest is " + std::string(placement::Nearest(key, known)));
 }
 

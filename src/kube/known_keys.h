@@ -8,6 +8,8 @@ namespace aliquot::kube {
 
 using Keys = std::vector<std::string_view>;
 
+inline bool IsWritersOwn(std::string_view key) { return key.starts_with("x-"); }
+
 // Throws BadInput with the nearest of `known`, unless the key is the writer's own.
 void RefuseKey(const std::string& key, const Field& value, const Keys& known);
 

@@ -92,6 +92,7 @@ void ReadSharing(Section& section, Settings& settings) {
 // over.
 void ReadCardNames(const Field& filter, std::set<std::string>& uuids, std::set<int>& indices) {
   for (const auto& [key, list] : filter.Entries()) {
+    if (kube::IsWritersOwn(key)) continue;
     const bool by_index = Lowercase(key) == "index";
     if (!by_index && Lowercase(key) != "uuid") list.Fail("is unknown; use uuid or index");
     for (const Field& item : list.Items()) {
@@ -121,6 +122,7 @@ void ReadCardModes(const Field& map, MigSettings& mig) {
   const std::map<std::string, CardMode> modes = {
       {"hami-core", CardMode::kShared}, {"whole", CardMode::kWhole}, {"mig", CardMode::kMig}};
   for (const auto& [key, names] : map.Entries()) {
+    if (kube::IsWritersOwn(key)) continue;
     const auto mode = modes.find(Lowercase(key));
     if (mode == modes.end()) names.Fail("is unknown; use hami-core, whole or mig");
     std::set<std::string> uuids;

@@ -116,6 +116,13 @@ def test_an_unknown_key_is_refused_with_the_nearest(machine, flag, text, place, 
     assert refusal(machine, **{flag: path}).strip() == wanted
 
 
+def test_the_writers_own_keys_are_accepted_at_every_level(machine):
+    note = {"x-why": "a note"}
+    entry = {"name": "gpu-1", "devicesplitcount": 2, "filterdevices": note}
+    entry["devicemodes"] = note | {"hami-core": note}
+    assert capacity(Rig(machine, node_config=node_config(machine, entry))) == (2, 24576, 100)
+
+
 def test_disable_core_limit_wins_over_the_policy(machine):
     config = write(machine.folder / "c", "nvidia: {gpuCorePolicy: force, disableCoreLimit: true}")
     assert Rig(machine, config=config).ask("settings")["policy"] == "disable"
