@@ -9,6 +9,7 @@
 #include "cli/paths.h"
 #include "core/size.h"
 #include "program/environment.h"
+#include "sim/settings.h"
 #include "tenant/folder.h"
 
 namespace aliquot::cli {
@@ -25,8 +26,9 @@ std::string StateName(const std::string& cards) {
   const size_t times = cards.find_first_of("xX");
   const int64_t count = ParseInteger(Trim(std::string_view(cards).substr(0, times))).value_or(0);
   const uint64_t bytes = times == cards.npos ? 0 : ParseSize(cards.substr(times + 1)).value_or(0);
-  if (count < 1 || count > static_cast<int64_t>(kMaxCards) || bytes == 0) {
-    throw Error("--simulate \"" + cards + "\": expected COUNTxSIZE, as in 2x24GiB");
+  if (count < 1 || count > static_cast<int64_t>(sim::kMaxCards) || bytes == 0) {
+    throw Error("--simulate \"" + cards + "\": expected COUNTxSIZE, as in 2x24GiB, with 1 to " +
+                std::to_string(sim::kMaxCards) + " cards");
   }
   return std::string(kStatePrefix) + std::to_string(count) + "x" + std::to_string(bytes);
 }

@@ -42,6 +42,7 @@ def test_a_percentage_is_of_what_programs_can_have(machine):
         ("--gpu", ["1", "-1", "0,", "0,0", "GPU-", "first"], "The cards are:\n  0  GPU-"),
         ("--gpu", ["MIG-0b1e2c3d"], "not MIG devices"),
         ("--simulate", ["24GiB", "0x1GiB", "2x", "2xbig"], "COUNTxSIZE"),
+        ("--simulate", ["17x1GiB"], "1 to 16 cards"),
     ],
 )
 def test_a_bad_value_is_refused_with_the_accepted_forms(machine, option, values, remedy):
