@@ -5,6 +5,7 @@
 
 #include "agent/cards/root.h"
 #include "agent/log.h"
+#include "kube/api/config.h"
 #include "manual/from_cli11.h"
 #include "program/arguments.h"
 #include "program/environment.h"
@@ -101,7 +102,7 @@ void AddPluginFlags(CLI::App& app, AgentOptions& options, Given& given) {
   plugin::Options& plugin = options.plugin;
   Group group(app, "Device plugin");
   group.Flag("--device-plugin", options.with_plugin, "Offer the node's cards to the kubelet");
-  group.Option("--kubeconfig", options.kubeconfig, "PATH", "In place of the pod's own account");
+  group.Option("--kubeconfig", options.kubeconfig, "PATH", kube::api::kKubeconfigHelp);
   group.Option("--kubelet-dir", plugin.kubelet_dir, "PATH", "The kubelet's root folder");
   group.Option("--state-dir", plugin.state_dir, "PATH", "For what must outlast a reboot");
   group.Option("--hook-path", plugin.hook_path, "PATH", "The library is installed in PATH/aliquot")

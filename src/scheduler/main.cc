@@ -5,6 +5,7 @@
 #include <climits>
 #include <csignal>
 
+#include "kube/api/config.h"
 #include "manual/from_cli11.h"
 #include "program/arguments.h"
 #include "scheduler/log.h"
@@ -139,7 +140,7 @@ void AddAdmission(CLI::App& app, admission::Options& options, Words& words) {
 
 void AddCluster(CLI::App& app, Options& options, Words& words) {
   app.option_defaults()->group("Cluster");
-  Add(app, "--kubeconfig", "FILE", options.kubeconfig, "Else $KUBECONFIG, or the pod's account");
+  Add(app, "--kubeconfig", "FILE", options.kubeconfig, kube::api::kKubeconfigHelp);
   Add(app, "--kube-qps", "N", options.qps, "Events and labels written in a second; 0 is any")
       ->check(CLI::Range(0.0, 1e6));
   Add(app, "--kube-burst", "N", options.burst, "And at once")->check(CLI::Range(1, 1'000'000));

@@ -53,6 +53,8 @@ struct Config {
 // The first of these, as in kubectl: the file `kubeconfig`, the files in $KUBECONFIG,
 // ~/.kube/config, and the pod's service account. An empty `context` means the current one.
 Config LoadConfig(const std::string& kubeconfig = "", const std::string& context = "");
+inline constexpr const char* kKubeconfigHelp =
+    "Else $KUBECONFIG or ~/.kube/config, else the pod's account";
 
 // The first file to define a name, or the current context, wins.
 Config LoadKubeconfigs(const std::vector<std::string>& files, const std::string& context = "");
