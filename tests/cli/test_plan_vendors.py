@@ -4,8 +4,10 @@ import json
 from dataclasses import replace
 
 import pytest
-from cli.test_plan import cards, outcomes, plan, run
-from harness.vendors import ALL, CASES, container, dies, metax_cards, pod, register
+import yaml
+from cli.test_plan import cards, node, outcomes, plan, run
+from harness import ROOT
+from harness.vendors import ALL, CASES, NAMES, container, dies, metax_cards, pod, register
 
 QOS, CLASS = "metax-tech.com/sgpu-qos-policy", "metax-tech.com/sgpu-app-class"
 SGPU = CASES["Metax-SGPU"]
@@ -42,6 +44,15 @@ def test_it_gives_the_cards_that_the_scheduler_binds_and_reads_them_back(word):
     assert result.stderr == ""
     assert "1 already booked" in result.stdout
     assert "not registered" not in result.stdout
+
+
+def test_every_vendors_section_of_the_device_config_is_accepted(tmp_path):
+    vendors = yaml.safe_load((ROOT / "deploy/aliquot/files/vendors.yaml").read_text())
+    assert sorted(vendors) == NAMES.split()
+    sections = {each.get("section", name): None for name, each in vendors.items()}
+    (tmp_path / "config").write_text(json.dumps({"nvidia": {}} | sections))
+    result = run([node("a")], ALL, "--device-config-file", tmp_path / "config")
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_vendor_is_off_unless_it_is_named():
