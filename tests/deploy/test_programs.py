@@ -20,6 +20,14 @@ COMMON = {
     "besideHami.nodeSelector": {"gpu": "aliquot", "pool": "a"},
     "scheduler.defaultSchedulerPolicy.gpuSchedulerPolicy": "binpack,topology-aware",
     "devices.nvidia.libCudaLogLevel": 2,
+    # The ends of what the chart accepts.
+    "devices.nvidia.defaultGPUNum": 256,
+    "devices.nvidia.defaultMemory": 9_999_999,
+    "devices.nvidia.memoryFactor": 9_999_999,
+    "devicePlugin.deviceSplitCount": 1000,
+    "devicePlugin.deviceMemoryScaling": 100,
+    "devicePlugin.deviceCoreScaling": 0.01,
+    "devicePlugin.preConfiguredDeviceMemory": 9_999_999,
     "devices.ascend.enabled": True,
     "devices.hygon.enabled": True,
 }

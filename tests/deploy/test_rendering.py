@@ -107,6 +107,7 @@ def test_any_release_name_gives_valid_names_that_sort_before_hamis(release):
         ({"device-config.content": "nvidia: ["}, "device-config.content"),
         ({"devices.vastai.enabled": True}, "devices.vastai.users"),
         ({"simulate": "two"}, "simulate"),
+        ({"simulate": "17x24GiB"}, "simulate"),
         ({"schedulerName": "default-scheduler"}, "schedulerName"),
         ({"enforcement.unenforcedNamespaces": ["a,b"]}, "unenforcedNamespaces"),
         ({"scheduler.leaderElect": False}, "scheduler.replicas must be 1"),

@@ -55,9 +55,7 @@ The resource names as a JSON list, the priority last. They are read back from de
 so that kube-scheduler and the webhook agree with a file that the administrator replaced.
 */}}
 {{- define "aliquot.resources" -}}
-{{- $config := include "aliquot.deviceConfig" . | fromYaml -}}
-{{- with $config.Error }}{{ fail (print "device-config.content: " .) }}{{ end -}}
-{{- $nvidia := $config.nvidia | default dict -}}
+{{- $nvidia := (include "aliquot.readDeviceConfig" . | fromJson).nvidia -}}
 {{- list
   ($nvidia.resourceCountName | default "nvidia.com/gpu")
   ($nvidia.resourceMemoryName | default "nvidia.com/gpumem")

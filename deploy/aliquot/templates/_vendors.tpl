@@ -23,7 +23,7 @@ their `annotations`, by user those that a plugin `mayWrite`, and whether the sch
 As NVIDIA's, the resources are read back from device-config.yaml.
 */}}
 {{- define "aliquot.vendors" -}}
-{{- $config := include "aliquot.deviceConfig" . | fromYaml -}}
+{{- $config := include "aliquot.readDeviceConfig" . | fromJson -}}
 {{- $all := dict "names" list "resources" list "managed" list "annotations" list "mayWrite" dict "patchesNodes" false -}}
 {{- range $name, $vendor := .Files.Get "files/vendors.yaml" | fromYaml -}}
 {{- $chosen := index $.Values.devices $name -}}

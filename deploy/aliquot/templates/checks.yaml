@@ -48,9 +48,7 @@
 {{- fail (printf "devicePlugin.libPath must be directly under global.gpuHookPath: set that to %s" (dir (clean $plugin.libPath))) }}
 {{- end }}
 
-{{- with $plugin.nodeConfiguration.config }}
-{{- with (fromJson .).Error }}{{ fail (print "devicePlugin.nodeConfiguration.config: " .) }}{{ end }}
-{{- end }}
+{{- $_ := include "aliquot.readFile" (list "devicePlugin.nodeConfiguration.config" $plugin.nodeConfiguration.config) }}
 
 {{- range $name := (include "aliquot.vendors" . | fromJson).names }}
 {{- if and $.Values.admissionPolicy.enabled (not (index $.Values.devices $name).users) }}
