@@ -50,11 +50,8 @@ void Process::ForgetInChild() {
 }
 
 void Process::StopAtExit() {
-  Process* process = IfOpen();
-  if (process == nullptr) return;
-  EnterGateForGood();
-  process->tenancy.NoteExit();
-  process->ForEachCardInUse([](Card& card) { card.pacer.Stop(); });
+  if (IfOpen() != nullptr) EnterGateForGood();
+  if (Process* process = IfOpen()) process->ForEachCardInUse([](Card& card) { card.pacer.Stop(); });
 }
 
 Card* Process::FindCard(const Uuid& uuid, size_t ordinal) {

@@ -71,13 +71,12 @@ class Tenancy {
   // Whether the gate is closed. Calls that are already inside go on, until the pause begins.
   bool parked() const { return parked_.load(std::memory_order_relaxed); }
 
-  // Blocks for as long as the tenant is paused, unless the process is exiting.
+  // Blocks for as long as the tenant is paused.
   void WaitOutPause() {
     if (!NeedsAttention()) [[likely]]
       return;
-    for (Refresh(Now()); paused() && !exiting_; Refresh(Now())) SleepThroughPause();
+    for (Refresh(Now()); paused(); Refresh(Now())) SleepThroughPause();
   }
-  void NoteExit() { exiting_ = true; }
 
   // These return early if a change is announced.
   void SleepThroughPause();
@@ -122,7 +121,6 @@ class Tenancy {
   std::atomic<Nanos> next_check_ = 0;
   std::atomic<uint32_t> version_ = 1;
   std::atomic<bool> parked_ = false;
-  std::atomic<bool> exiting_ = false;
 };
 
 }  // namespace aliquot::preload

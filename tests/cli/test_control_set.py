@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import signal
+import time
 
 import pytest
 from cli.control_support import (
@@ -19,6 +20,7 @@ from cli.control_support import (
     tenants,
 )
 from harness import OUT_OF_MEMORY, GiB, MiB, text, wait_until
+from harness.files import record_of
 
 CONTROLS = [["set", "job", "--priority", "5"], ["pause", "job"], ["resume", "job"]]
 
@@ -145,19 +147,33 @@ def test_a_paused_tenant_waits_until_it_is_resumed(machine, step):
     assert state(machine) == "running"
 
 
-@pytest.mark.parametrize("step", ["first launch", "look-up", "allocation"])
-def test_a_paused_process_can_exit_whatever_its_exit_handlers_call(machine, step):
+@pytest.mark.parametrize("handler_runs", ["before ours", "after ours"])
+def test_a_paused_process_can_clean_up_and_exit(machine, handler_runs):
     puppet = machine.puppet(under=machine.aliquot_run("--name", "job", "--memory", "4GiB"))
-    puppet("cuInit 0 ; at_exit")  # Before the library's own handler, so that it runs after that.
+    if handler_runs == "after ours":
+        puppet("cuInit 0 ; at_exit")
     module = puppet.open()("cuModuleLoadData ? ptx_table=4")
-    command = {
-        "first launch": puppet.launch("nothing"),
-        "look-up": f"cuModuleGetGlobal_v2 ? ? {module} {text('table')}",
-        "allocation": f"cuMemAlloc_v2 ? {MiB}",
-    }[step]
-    puppet("at_exit", command)
+    address = puppet(f"cuMemAlloc_v2 ? {MiB}")
+    puppet(f"at_exit cuMemFree_v2 {address} ; cuModuleUnload {module}")
     succeed(machine, "pause", "job")
     puppet.send("exit")
+    assert puppet.process.wait(timeout=10) == 10
+
+
+@pytest.mark.sim_only
+def test_a_swapped_tenants_process_takes_no_memory_on_its_way_out(machine):
+    """It has no context for the driver to lock, and the room may be another tenant's by now."""
+    puppet = machine.puppet(under=machine.aliquot_run("--name", "job", "--memory", "4GiB"))
+    create = "cuDevicePrimaryCtxRetain ? 0"
+    puppet(f"cuInit 0 ; at_exit {create}")
+    succeed(machine, "pause", "job", "--swap")
+    held = machine.used()
+    puppet("loop 1000", create)
+    record_of(machine, puppet)  # It has begun to use the card, so our exit handler is in place.
+    puppet.send("exit")
+    time.sleep(0.3)
+    assert puppet.process.poll() is None and machine.used() == held
+    succeed(machine, "resume", "job")
     assert puppet.process.wait(timeout=10) == 10
 
 
