@@ -243,6 +243,7 @@ SAVED = {
     "empty-documents": f"---\n# nothing\n---\n{NODE}---\n---\n{POD}...\n---",
     "quoted": CLEAN.replace("4096", '"4096"  # MiB'),
     "merge-keys": f"{NODE}---\n{MERGED}",
+    "anchor-holder": f"{NODE}---\nx-metadata: &m {{name: p}}\n" + POD.replace("{name: p}", "*m"),
     "other-kinds": f"kind: Service\nspec: {{ports: []}}\n---\nkind: Role\n---\n{CLEAN}",
     "json-stream": "\n".join(AS_JSON),
     "json-array": f"[{','.join(AS_JSON)},]",
@@ -278,6 +279,7 @@ BAD = {
     "near-annotations": (NODE.replace("annotations", "annotation"), "did you mean annotations?"),
     "near-replicas": ([workload("Deployment", "d", replica=5)], "did you mean replicas?"),
     "near-taints": ([node("a", Taints=[])], "Node a: spec.Taints: is not a field"),
+    "near-items": ("kind: List\nitem: []", ":2: item: is not a field; did you mean items?"),
     "near-scopes": ([quota("q", 1, scope=[])], "did you mean scopes?"),
     "near-in-template": (
         [workload("Job", "j", template=pod("", nodeselector={}))],

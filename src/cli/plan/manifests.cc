@@ -118,6 +118,7 @@ void Manifests::AddObject(const Source& source, const Field& object,
     // The API server leaves the kind out of the items of a NodeList or PodList.
     const bool implied = !listed_kind.empty() && !object["kind"].present();
     const std::string kind = implied ? listed_kind : KindOf(object);
+    if (kind.ends_with("List") && IsBuiltIn(object)) RefuseMistypedFields(kind, object);
     if (kind.ends_with("List") && (object["items"].is_list() || kind == "List")) {
       const Field items = object["items"];
       if (items.present()) AddObject(source, items, kind.substr(0, kind.size() - 4));

@@ -1,5 +1,6 @@
 #include "cli/plan/slips.h"
 
+#include "kube/known_keys.h"
 #include "placement/spelling.h"
 
 namespace aliquot::cli::plan {
@@ -7,6 +8,7 @@ namespace {
 
 void RefuseSlips(const kube::Field& map, const std::vector<std::string>& read) {
   for (const auto& [key, value] : map.Entries()) {
+    if (kube::IsWritersOwn(key)) continue;
     const std::string meant = placement::MeantBy(key, read);
     if (!meant.empty()) value.Fail("is not a field; did you mean " + meant + "?");
   }
@@ -54,6 +56,7 @@ std::string KindOf(const kube::Field& object) {
 }
 
 void RefuseMistypedFields(const std::string& kind, const kube::Field& object) {
+  if (kind.ends_with("List")) return RefuseSlips(object, {"items"});
   CheckOutline(object);
   const kube::Field spec = object["spec"];
   if (kind == "Node") {
