@@ -108,6 +108,7 @@ def test_any_release_name_gives_valid_names_that_sort_before_hamis(release):
         ({"devices.vastai.enabled": True}, "devices.vastai.users"),
         ({"simulate": "two"}, "simulate"),
         ({"simulate": "17x24GiB"}, "simulate"),
+        ({"simulate": "2x24Gigs"}, "simulate"),
         ({"schedulerName": "default-scheduler"}, "schedulerName"),
         ({"enforcement.unenforcedNamespaces": ["a,b"]}, "unenforcedNamespaces"),
         ({"scheduler.leaderElect": False}, "scheduler.replicas must be 1"),

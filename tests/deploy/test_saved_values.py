@@ -47,6 +47,8 @@ SAVED = {
     "empty-documents": f"---\n# Ours\n--- # This one\n{AS_YAML}...\n---\n",
     "directive": f"%YAML 1.1\n---\n{AS_YAML}",
     "anchor": "x-a: &a {resourceMemoryName: example.com/memory}\nnvidia: {<<: *a}",
+    "flow": "{nvidia: {resourceMemoryName: example.com/memory}, x-why: https://example.com/a}",
+    "json-escapes": AS_JSON.replace("/", "\\/"),
     "json": "\ufeff" + AS_JSON,
     "json-comments": f"// Ours\n{AS_JSON[:-2]}, /* and\n no more */ }} // The end",
 }
@@ -95,6 +97,10 @@ def test_a_device_config_that_the_programs_read_gives_its_names(name, tmp_path):
 )
 def test_a_node_config_reaches_the_agent_as_it_was_saved(text):
     assert render({NODE_CONFIG: text}).file("config.json") == text
+
+
+def test_a_null_node_config_is_none():
+    assert render({NODE_CONFIG: None}).text == render().text
 
 
 @pytest.mark.parametrize(

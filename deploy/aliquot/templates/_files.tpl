@@ -4,9 +4,13 @@ would stop at a comment in JSON, and take an empty first document for the whole 
 */}}
 {{- define "aliquot.readFile" -}}
 {{- $name := index . 0 -}}
-{{- $text := regexReplaceAll "\r*\n|\r" (index . 1 | replace "\ufeff" "") "\n" -}}
+{{- $text := regexReplaceAll "\r*\n|\r" (index . 1 | default "" | replace "\ufeff" "") "\n" -}}
 {{- if regexMatch `^\s*[{/]` $text -}}
-  {{- $text = regexReplaceAll `("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/` $text "${1}" | replace "\t" " " -}}
+  {{- $string := `("(?:\\.|[^"\\])*")` -}}
+  {{- $json := regexReplaceAll (print $string `|//.*|/\*(?s:.*?)\*/`) $text "${1}" -}}
+  {{- $json = regexReplaceAll (print $string `|,(\s*[]}])`) $json "${1}${2}" | fromJson -}}
+  {{- /* YAML may start with a bracket too. */ -}}
+  {{- if not $json.Error }}{{ $text = toYaml $json }}{{ end -}}
 {{- end -}}
 {{- $documents := list -}}
 {{- range regexSplit `(?m)^(---|\.\.\.)([ \t]|$)` $text -1 -}}

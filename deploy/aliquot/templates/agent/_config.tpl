@@ -6,7 +6,7 @@
 {{- define "aliquot.mayUseMig" -}}
 {{- $plugin := .Values.devicePlugin -}}
 {{- $nodes := $plugin.nodeConfiguration -}}
-{{- $wanted := or (ne $plugin.migStrategy "none") $nodes.externalConfigName (regexMatch "(?i)\\bmig\\b|devicemodes" $nodes.config) -}}
+{{- $wanted := or (ne $plugin.migStrategy "none") $nodes.externalConfigName (regexMatch "(?i)\\bmig\\b|devicemodes" ($nodes.config | default "")) -}}
 {{- if and $wanted $plugin.securityContext.privileged }}yes{{ end -}}
 {{- end }}
 
