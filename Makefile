@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 
 .PHONY: test-asan test-tsan test-asan-short
 .PHONY: install package
-.PHONY: build demo test test-gpu test-programs soak fuzz e2e bench bench-cluster bench-programs lint clean
+.PHONY: build demo test test-gpu test-programs soak fuzz fuzzer e2e bench bench-cluster bench-programs lint clean
 
 build:
 	@scripts/setup.sh build
@@ -59,10 +59,12 @@ soak: test-programs
 
 FUZZ_SECONDS ?= 60
 FUZZ_CXX ?= clang++-19
-fuzz:
+fuzzer:
 	@scripts/setup.sh fuzz
 	@cmake -S tests/fuzz/guided -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=$(FUZZ_CXX) >/dev/null
 	@cmake --build build/fuzz --parallel $$(nproc)
+
+fuzz: fuzzer
 	$(PYTHON) tests/fuzz/guided/run.py build/fuzz/fuzzer $(FUZZ_SECONDS) $(PARSERS)
 
 # Starts a real Kubernetes in namespaces of its own, which needs root (docs/testing.md).

@@ -36,7 +36,7 @@ unit(plain src/placement *)
 unit(fuzzer src/tenant *)
 unit(plain src/agent store/claim store/files store/record settings/files)
 unit(plain src/cli error quantities control/holdings plan/manifests plan/planner
-     plan/source)
+     plan/slips plan/source)
 unit(plain src/kube *)
 unit(plain src/scheduler protocol core/judgement core/views)
 unit(plain src/scheduler/admission claim decision guard options other_vendors patch review sense
