@@ -124,11 +124,23 @@ def test_short_kernels_behind_a_long_one_are_not_charged_as_long_ones(machine):
 
 
 @sim_only
-def test_kernels_on_four_streams_still_overlap_under_a_cap(machine):
-    """Held in the middle of a round, they would get 21%."""
+@pytest.mark.parametrize(
+    ("kernel", "rounds"),
+    [
+        pytest.param(
+            KERNEL_SECONDS,
+            10,
+            marks=pytest.mark.unsanitized("launching a round takes half as long as such a kernel"),
+        ),
+        (0.02, 3),
+    ],
+)
+def test_kernels_on_four_streams_still_overlap_under_a_cap(machine, kernel, rounds):
+    """Held in the middle of a round, they would get 21% or less."""
     puppet = worker(machine, machine.tenant(compute=25))
-    one_round = [puppet.work(KERNEL_SECONDS, puppet.stream()) for _ in range(4)]
-    expect({Load(puppet, *one_round * 10, "cuCtxSynchronize"): (0.235, 0.27)}, window=1.5)
+    one_round = [puppet.work(kernel, puppet.stream()) for _ in range(4)]
+    load = Load(puppet, *one_round * rounds, "cuCtxSynchronize", seconds=kernel * rounds)
+    expect({load: (0.235, 0.27)}, window=1.5)
 
 
 @sim_only
