@@ -219,7 +219,7 @@ const Party* NextToPark(const Scene& scene, bool clear_grants) {
   for (const Party* asker : line.waiting()) {
     const uint64_t shortage = line.Shortage(*asker);
     const Verdict verdict = line.Serve(*asker).verdict;
-    someone_goes |= verdict == Verdict::kGo;
+    someone_goes |= verdict == Verdict::kGo || asker->served;
     if (verdict != Verdict::kWait) continue;
     if (someone_goes) return nullptr;  // What it has taken by now might be counted twice.
     const Party* victim = ChooseVictim(scene, shortage, false, [&](const Party& party) {

@@ -35,6 +35,7 @@ struct Party {
   uint64_t wanted = 0;
   uint64_t margin = 0;  // What must be free beyond that, and will not be taken.
   Nanos wanted_since = 0;
+  bool served = false;  // It is taking what it wanted, which may already count as taken.
 
   Nanos last_active = 0;
   Nanos arrived_at = 0;

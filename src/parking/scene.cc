@@ -33,12 +33,14 @@ void AddRecord(const tenant::Record& record, Nanos now, Party& party) {
   if (party.wanted == 0 || record.wanted_since < party.wanted_since) {
     party.wanted = record.wanted;
     party.wanted_since = record.wanted_since;
+    party.served = record.served != 0;
   }
 }
 
 void AddAbsence(const Standing& standing, const Uuid& card, Nanos now, Party& party) {
   party.whereabouts = Whereabouts::kParked;
   party.held = party.taking = party.wanted = 0;
+  party.served = false;
   const auto need = std::ranges::find(standing.needs, card.Key(), &Need::card);
   if (need == standing.needs.end() || !tenant::InForce(standing.wanted_until, now)) return;
   party.wanted = need->bytes;

@@ -33,6 +33,7 @@ void Publish(uint64_t bytes, Nanos now) {
   OwnRecord& record = want.card->seat.record();
   if (want.since == 0) want.since = now;
   shortfall.waited_since = want.since;
+  OwnRecord::Store(record->served, uint64_t{0});
   OwnRecord::Store(record->wanted, bytes);
   OwnRecord::Store(record->wanted_since, want.since);
   OwnRecord::Store(record->wanted_until, now + tenant::kLease);
@@ -92,6 +93,8 @@ bool WaitForRoom() {
   if (first && of_driver) return true;
   if (!of_driver && std::exchange(want.attempts, 0) != 0) Nap();
   if (want.attempts < kExtras.size() && Wait(*process, want.bytes + kExtras[want.attempts])) {
+    // The want keeps its place in line until the call returns, but nobody else is to leave for it.
+    OwnRecord::Store(want.card->seat.record()->served, uint64_t{1});
     return true;
   }
   shortfall = last;

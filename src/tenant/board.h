@@ -72,10 +72,11 @@ struct Record {
   Nanos wanted_until = 0;  // A lease: it waits for `wanted` bytes that the card does not have.
   uint64_t wanted = 0;
   uint64_t taking = 0;  // Bytes that calls under way have reserved.
+  uint64_t served = 0;  // 1 once `wanted` is there, and the call is being made again.
 
   uint64_t TotalHeld() const;
 };
-static_assert(sizeof(Record) == 296);
+static_assert(sizeof(Record) == 304);
 inline constexpr size_t kShortestRecord = 248;
 
 // Whether a lease stands. One that ends later than any honest process would set does not.

@@ -8,6 +8,7 @@ from harness.process import wait_until
 
 _RECORD = struct.Struct("<4sI16sQQIIII9qQ5Q64s")
 LEASES_OFFSET = 56
+WANTED_UNTIL_OFFSET = 272
 
 
 class Record(NamedTuple):

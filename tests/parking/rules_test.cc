@@ -56,6 +56,17 @@ TEST_F(ParkingRules, ASmallIdleTenantStaysIfALargerOneMustGoAnyway) {
   EXPECT_EQ(Next(), &large);
 }
 
+TEST_F(ParkingRules, AWantThatIsBeingServedParksNobodyAndKeepsItsPlace) {
+  const Party& idle = Swappable(8);
+  Party& asker = Want(Swappable(0), 10);
+  asker.taking = asker.wanted;
+  ASSERT_EQ(Next(), &idle);
+  asker.served = true;
+  EXPECT_EQ(Next(), nullptr);
+  EXPECT_EQ(On(Want(Swappable(0), 4)), Verdict::kWait);
+  EXPECT_EQ(Next(), nullptr);
+}
+
 TEST_F(ParkingRules, NobodyLeavesUntilEnoughCan) {
   const Party& idle = Swappable(8);
   Party& fresh = Swappable(12);

@@ -21,6 +21,7 @@ from cli.control_support import (
     tenants,
 )
 from harness import GiB, MiB, wait_until
+from harness.files import WANTED_UNTIL_OFFSET, record_of
 from harness.pod_folders import Container
 from parking.support import (
     BIG,
@@ -66,6 +67,19 @@ def test_the_longest_idle_goes_and_no_more_than_are_needed(machine):
     first.check()
     swappable(machine, "c", SMALL)
     assert parked(machine) == {"b"}
+
+
+def test_nobody_else_is_parked_while_a_call_takes_the_room_made_for_it(machine):
+    *_, last = (swappable(machine, name, SMALL) for name in "abc")
+    (resident,) = set("ab") - parked(machine)
+    # Puts its want back on the board, where it is until the call returns.
+    with record_of(machine, last.puppet).path.open("r+b") as record:
+        for _ in range(20):
+            lease = struct.pack("<q", time.monotonic_ns() + 200_000_000)
+            os.pwrite(record.fileno(), lease, WANTED_UNTIL_OFFSET)
+            (machine.runtime / resident / "bell").read_bytes()
+            time.sleep(0.05)
+    assert states(machine)[resident] == "running"
 
 
 @pytest.mark.parametrize(

@@ -65,10 +65,11 @@ TEST_F(BoardTest, Version1HasEveryFieldAtItsPlace) {
                          .wanted_since = 264,
                          .wanted_until = 272,
                          .wanted = 280,
-                         .taking = 288};
+                         .taking = 288,
+                         .served = 296};
   ASSERT_TRUE(Succeeds(own_.Publish(board_.path(), record)));
   const std::string bytes = ReadText(OnlyFile());
-  EXPECT_GE(bytes.size(), 296U);
+  EXPECT_GE(bytes.size(), 304U);
   EXPECT_EQ(bytes.substr(0, 4), "ALQB");
   EXPECT_EQ(NumberAt<uint32_t>(bytes, 4), 1U);
   EXPECT_EQ(bytes.substr(8, 16), std::string(16, '\x5A'));
@@ -77,7 +78,7 @@ TEST_F(BoardTest, Version1HasEveryFieldAtItsPlace) {
   for (size_t at = 56; at < 176; at += 8) EXPECT_EQ(NumberAt<uint64_t>(bytes, at), at);
   EXPECT_STREQ(bytes.c_str() + 176, "in");
   EXPECT_EQ(NumberAt<int32_t>(bytes, 240), 240);
-  for (size_t at = 248; at < 296; at += 8) EXPECT_EQ(NumberAt<uint64_t>(bytes, at), at);
+  for (size_t at = 248; at < 304; at += 8) EXPECT_EQ(NumberAt<uint64_t>(bytes, at), at);
   EXPECT_EQ(RecordPrefix(Card(0)).view(), "88201fb960ff6465-");
 }
 

@@ -89,6 +89,10 @@ void Warden::Run() {
 // A new tenant may have taken the name.
 bool Warden::IsStillOurs() const { return IsStillAt(lock_path_, lock_) && folder_.HasMembers(); }
 
+bool Warden::IsOwnTenant(const parking::Party* party) const {
+  return party != nullptr && party->key == parking::KeyOfTenant(name_);
+}
+
 bool Warden::Look(const Grant& grant) {
   // `pause` and `resume` can take the tenant out of our hands, or be killed halfway.
   if (grant.parked != (standing_.whereabouts == Whereabouts::kParked) ||
@@ -115,8 +119,10 @@ bool Warden::LookWhileResident(const Grant& grant) {
     const parking::Scene* scene = scenes_.Read(card.uuid, Bells::kLeave);
     if (scene == nullptr) continue;
     const parking::Party* next = NextToPark(*scene, orders_.keeps_watch);
-    if (next != nullptr && next->key == parking::KeyOfTenant(name_)) {
-      Leave();
+    if (IsOwnTenant(next)) {
+      // A call that was served while the scene was read shows as both wanted and taken.
+      scene = scenes_.Read(card.uuid, Bells::kLeave);
+      if (scene != nullptr && IsOwnTenant(NextToPark(*scene, orders_.keeps_watch))) Leave();
       return true;
     }
     someone_waits |=

@@ -39,6 +39,7 @@ class Warden {
   bool LookWhileParked(const Grant& grant);
 
   bool IsStillOurs() const;
+  bool IsOwnTenant(const parking::Party* party) const;
   void Leave();
   void Return();
   void Settle(const control::Controller& controller);
