@@ -50,7 +50,10 @@ class Lines:
         while b"\n" not in self._unread:
             if not poll.poll(max(deadline - time.monotonic(), 0) * 1000):
                 return False
-            more = os.read(self._from, 1 << 16)
+            try:
+                more = os.read(self._from, 1 << 16)
+            except BlockingIOError:  # A FIFO can seem ready while its writer opens it.
+                continue
             if not more:
                 break
             self._unread += more
