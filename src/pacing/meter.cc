@@ -22,6 +22,10 @@ constexpr int kCrowd = 3;
 constexpr int kRound = 256;
 constexpr int kRestless = kRound / 4;
 
+// A waiting neighbour loses an interval each time that the work ends. With so many samples for each
+// change that is under 2% of the card, and work that seldom ends needs no hurry at all.
+constexpr Nanos kHurriedSamplesPerChange = 32;
+
 // After a longer gap the process was stopped, and one sample says nothing about all that time.
 constexpr Nanos kLongestBusyGap = 250 * kMillisecond;
 
@@ -38,6 +42,7 @@ Reading Meter::Advance(Nanos now, double weight) {
   const Reading reading = {Scale(std::min(elapsed, kLongestBusyGap), weight),
                            weight == 0 && !held_ ? elapsed : 0};
   last_ = now;
+  if (!held_) flowed_ += elapsed;
   return reading;
 }
 
@@ -54,6 +59,7 @@ void Meter::Count(bool differs) {
   if (++samples_ < kRound) return;
   const Nanos interval = kMeanInterval * kRestless / std::max(changes_, 1);
   slowing_ = std::clamp(interval, kMeanInterval, kSteadyInterval) - kMeanInterval;
+  hurried_ = std::exchange(flowed_, 0) / std::max(changes_, 1) / kHurriedSamplesPerChange;
   carefree_ = !std::exchange(held_in_round_, false);
   samples_ = changes_ = 0;
 }
@@ -85,7 +91,8 @@ Reading Meter::LetThrough(Nanos now, int others) {
 }
 
 Nanos Meter::NextInterval(Company company, int others, int crowd) {
-  const Nanos mean = (company == Company::kWaitingNeighbour ? kHurriedInterval : kMeanInterval) *
+  const Nanos hurried = std::clamp(held_ ? 0 : hurried_, kHurriedInterval, kMeanInterval);
+  const Nanos mean = (company == Company::kWaitingNeighbour ? hurried : kMeanInterval) *
                      std::max(1, crowd / kCrowd);
   const bool alone = company == Company::kAlone;
   if (!held_ && !alone) return Scale(mean, Exponential());

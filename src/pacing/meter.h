@@ -57,8 +57,10 @@ class Meter {
   Nanos held_since_ = 0;
   double weight_ = 0;     // The process's part of the card at the last sample.
   Nanos slowing_ = 0;     // Added to the mean interval.
+  Nanos hurried_ = 0;     // The mean interval that a waiting neighbour can afford.
   int samples_ = 0;       // In this round,
-  int changes_ = 0;       // and how many of them differed from the one before.
+  int changes_ = 0;       // how many of them differed from the one before,
+  Nanos flowed_ = 0;      // and for how long launches flowed.
   Nanos busy_until_ = 0;  // While held: the work is not expected to end before this.
   bool held_in_round_ = false;
   bool ran_ahead_ = false;

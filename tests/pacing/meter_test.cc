@@ -70,6 +70,35 @@ TEST(Meter, LooksOftenOnlyWhereThatMatters) {
   EXPECT_NEAR(samples_in_ten_seconds(100 * kMicrosecond, Company::kAlone, false), 1900, 200);
 }
 
+TEST(Meter, HurriesForAWaitingNeighbourOnlyIfTheWorkOftenEnds) {
+  const auto samples_a_second = [](Nanos period) {
+    Meter meter(7);
+    int samples = 0;
+    for (Nanos now = 0; now < 20 * kSecond; ++samples) {
+      meter.Sample(now, now % period < period / 2, 0);
+      now += meter.NextInterval(Company::kWaitingNeighbour, 0, 0);
+    }
+    return samples / 20;
+  };
+  EXPECT_NEAR(samples_a_second(10 * kMillisecond), 4000, 200);
+  EXPECT_NEAR(samples_a_second(32 * kMillisecond), 2000, 200);
+  EXPECT_NEAR(samples_a_second(kSecond), 1000, 50);
+}
+
+TEST(Meter, HurriesWhileSteadyWorkDrains) {
+  Meter meter(7);
+  Nanos now = 0;
+  for (; now < 2 * kSecond; now += meter.NextInterval(Company::kWaitingNeighbour, 0, 0)) {
+    meter.Sample(now, true, 0);
+  }
+  meter.Hold(now, true, 0);
+  for (const Nanos end = now + 20 * kMillisecond; now < end; meter.Sample(now, true, 0)) {
+    const Nanos interval = meter.NextInterval(Company::kWaitingNeighbour, 0, 0);
+    ASSERT_LT(interval, 400 * kMicrosecond);
+    now += interval;
+  }
+}
+
 TEST(Meter, ChargesBetweenSamplesWhatTheNextWouldHave) {
   Meter meter(1);
   meter.Sample(0, true, 1);
