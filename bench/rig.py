@@ -16,6 +16,18 @@ BUILD = Path(os.environ.get("ALIQUOT_BUILD") or HERE.parent / "build")
 LIBRARY = BUILD / "lib/libaliquot.so"
 MIB = 1 << 20
 
+# Exits with 0 only if it gets 1.5 GiB.
+TAKE_TOO_MUCH = """
+import ctypes as c
+cuda, handle = c.CDLL("libcuda.so.1"), c.c_void_p()
+raise SystemExit(
+    cuda.cuInit(0)
+    or cuda.cuDevicePrimaryCtxRetain(c.byref(handle), 0)
+    or cuda.cuCtxSetCurrent(handle)
+    or cuda.cuMemAlloc_v2(c.byref(handle), c.c_size_t(3 << 29))
+)
+"""
+
 Environment = dict[str, str]
 Limits = Mapping[str, object]
 
@@ -83,7 +95,7 @@ class Tenants:
 
 @contextlib.contextmanager
 def tenants_of(library: Path) -> Iterator[Tenants]:
-    """Ends the program unless the library loads: the loader itself would only warn."""
+    """Ends the program unless the library loads and limits: it would otherwise look very fast."""
     library = library.resolve()
     with (
         tempfile.TemporaryDirectory(prefix="aliquot-bench-") as scratch,
@@ -95,6 +107,10 @@ def tenants_of(library: Path) -> Iterator[Tenants]:
         )
         if str(library) not in maps.stdout:
             sys.exit(f"cannot preload {library} (`make build` builds it)\n{maps.stderr}".strip())
+        small = tenants.apart({"CUDA_DEVICE_MEMORY_LIMIT": "1g"})
+        taker = [sys.executable, "-c", TAKE_TOO_MUCH]
+        if subprocess.run(taker, env=small, capture_output=True).returncode == 0:
+            sys.exit(f"{library} limits nothing: a program got 1.5 GiB under a limit of 1 GiB")
         yield tenants
 
 
