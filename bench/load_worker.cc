@@ -15,6 +15,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -37,8 +38,8 @@ bool HasInput() {
 void Answer(uint64_t kernels, Nanos moment, std::vector<Nanos>& lengths) {
   std::ranges::sort(lengths);
   const Nanos p99 = lengths.empty() ? 0 : lengths[(lengths.size() * 99 + 99) / 100 - 1];
-  printf("{\"kernels\":%lu,\"moment\":%.7f,\"step_p99\":%.7f}\n", kernels, Seconds(moment),
-         Seconds(p99));
+  printf("{\"kernels\":%lu,\"moment\":%.7f,\"step_p99\":%.7f,\"in_steps\":%.7f}\n", kernels,
+         Seconds(moment), Seconds(p99), Seconds(std::reduce(lengths.begin(), lengths.end())));
   fflush(stdout);
   lengths.clear();
 }

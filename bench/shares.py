@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 from rig import (
     Card,
+    Environment,
     Limits,
     Tenants,
     add_limiters,
@@ -89,6 +90,27 @@ def measure(workers: Sequence[Worker], lengths: Sequence[int], kernels: Kernels)
     ask_all(workers, "rest")
     paces = zip(firsts, lasts, lengths, strict=True)
     return [100 * pace(first, last) / kernels.bare_pace(us / 1e6) for first, last, us in paces]
+
+
+def split_beside_bursts(bare: Environment, kernels: Kernels) -> None:
+    """How the driver itself splits the time in which a busy job and the server both have work."""
+    length = BESIDE_BURSTS[1] / 1e6
+    alone = kernels.bare_pace(length)
+    with workers_in([bare, bare]) as workers:
+        job, server = workers
+        job.ask(kernels.run(length))
+        for burst, pause in BURSTS:
+            server.ask(kernels.run(burst / 1e6, burst / 1e6, pause / 1e6))
+            firsts = ask_all(workers, "mark")
+            time.sleep(WINDOW_SECONDS)
+            lasts = ask_all(workers, "mark")
+            both = lasts[1]["in_steps"] / (lasts[1]["moment"] - firsts[1]["moment"])
+            got = pace(firsts[0], lasts[0]) / alone
+            print(
+                f"shares bare     beside bursts of {burst:4} us with pauses of {pause:5}, "
+                f"a job got {got:.1%} of the card, where an even split says {1 - both / 2:.1%}",
+                flush=True,
+            )
 
 
 class Sweep:
@@ -166,6 +188,8 @@ def main() -> None:
     results: list[Result] = []
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
         kernels = Kernels(bare)
+        if options.bursts:
+            split_beside_bursts(limiters["aliquot"].bare(), kernels)
         for limiter, tenants in chosen(limiters, options).items():
             sweep = Sweep(limiter, tenants, kernels)
             with one_crowded_cpu() if options.starved else contextlib.nullcontext():
