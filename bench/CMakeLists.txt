@@ -1,10 +1,10 @@
-# Each source file here but one is a program of its own, left in build/tests/bin. probe.cu needs
+# Each source file here is a program or a module of its own, left in build/tests/bin. probe.cu needs
 # nvcc, and gauntlet.py builds it.
 find_package(benchmark QUIET)
 set(CMAKE_UNITY_BUILD OFF)
 add_custom_target(benchmarks)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX pc_sampler)
+list(FILTER sources EXCLUDE REGEX "/(pc_sampler|bypass)[.]cc$")
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -19,6 +19,8 @@ target_sources(sample_cost PRIVATE ${PROJECT_SOURCE_DIR}/src/preload/neighbourho
 foreach(name call_cost load_worker)
   target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/programs/puppet/kernels.cc)
 endforeach()
-add_library(pc_sampler MODULE pc_sampler.cc)
-aliquot_test_program(pc_sampler)
-add_dependencies(benchmarks pc_sampler)
+foreach(name pc_sampler bypass)
+  add_library(${name} MODULE ${name}.cc)
+  aliquot_test_program(${name})
+  add_dependencies(benchmarks ${name})
+endforeach()

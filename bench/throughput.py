@@ -3,11 +3,11 @@
 
 Training and decoding by a CUDA graph keep the card busy, so only a limit of 100 or a borrower's is
 never reached. Eager decoding leaves it idle half the time, and is also run under a cap of 90.
-A cap of 25 is the control: it is reached, and must come out low.
+A cap of 10 is the control: it is reached, and must come out low.
 
-The jobs take turns, forwards and backwards, and a job's pace is the mean of its turns. Eager
-decoding is bound by Python, whose processes differ by more than is to be measured, so it is the
-mean of several jobs, with its standard error. Those take about three minutes.
+Eager decoding is bound by Python, whose processes differ by several times what is to be measured.
+So each job is compared with itself: it takes short turns through the limiter and past it
+(bypass.cc). The error given is the standard error over the rounds, of four turns each.
 
 With --profile it shows instead in which files an eager job's main thread spends its time.
 
@@ -17,21 +17,24 @@ Needs PyTorch, torchvision, and a card that nothing else uses, with 60 GiB.
 import argparse
 import contextlib
 import math
-import random
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from child import Answer, Child
-from rig import HERE, Card, Environment, Tenants, add_limiters, limiters_of, new_parser, positive
+from rig import HERE, Card, Tenants, add_limiters, limiters_of, new_parser, positive, program
 
-WORKS = ["training", "graph", "eager"]
+# The rounds of each work. Only the eager one varies much.
+WORKS = {"training": 8, "graph": 16, "eager": 80}
+CONTROL, CONTROL_ROUNDS = "cap 10", 4
+TURN_SECONDS = 0.05
+PROFILE_SECONDS = 2
 MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "16g"}
 LIMITS: dict[str, dict[str, object]] = {
     "limit 100": {"CUDA_DEVICE_SM_LIMIT": 100},
     "borrows from 30": {"CUDA_DEVICE_SM_LIMIT": 30, "GPU_CORE_UTILIZATION_POLICY": "borrow"},
     "cap 90": {"CUDA_DEVICE_SM_LIMIT": 90},
-    "cap 25": {"CUDA_DEVICE_SM_LIMIT": 25},
+    CONTROL: {"CUDA_DEVICE_SM_LIMIT": 10},
 }
 
 
@@ -44,91 +47,65 @@ def ask(name: str, job: Child, line: str | None = None) -> Answer:
     return answer
 
 
-def start(
-    work: str, cases: Sequence[tuple[str, Environment]], stack: contextlib.ExitStack
-) -> list[tuple[str, Child]]:
+@contextlib.contextmanager
+def jobs_of(work: str, limiters: dict[str, Tenants]) -> Iterator[dict[str, Child]]:
+    """One for each case. They start together, and then rest until they are asked."""
     command = [sys.executable, HERE / "throughput_job.py", work]
-    jobs = [(name, stack.enter_context(Child(command, env, log=None))) for name, env in cases]
-    for name, job in jobs:
-        ask(name, job)
-    return jobs
-
-
-def take_turns(
-    work: str, cases: Sequence[tuple[str, Environment]], rounds: int, seconds: float
-) -> list[float]:
-    """Starts a job for each case. Returns each one's pace."""
+    jobs = {}
     with contextlib.ExitStack() as stack:
-        jobs = start(work, cases, stack)
-        turns: dict[Child, list[float]] = {job: [] for _, job in jobs}
-        for turn in range(rounds):
-            for name, job in jobs[:: 1 if turn % 2 == 0 else -1]:
-                turns[job].append(ask(name, job, str(seconds))["pace"])
-        for _, job in jobs:
+        for limiter, tenants in limiters.items():
+            for label, limits in LIMITS.items():
+                if work != "eager" and "cap" in label:
+                    continue
+                if limiter != "aliquot" and label not in ("limit 100", "cap 90"):
+                    continue
+                env = tenants.apart({**MEMORY, **limits})
+                env["LD_PRELOAD"] = f"{program('libbypass.so')} {env['LD_PRELOAD']}"
+                jobs[f"{limiter}, {label}"] = stack.enter_context(Child(command, env, log=None))
+        for name, job in jobs.items():
+            ask(name, job)
+        yield jobs
+        for job in jobs.values():
             job.dismiss()
-    return [statistics.mean(each) for each in turns.values()]
 
 
-def cases_of(work: str, limiters: dict[str, Tenants]) -> list[tuple[str, Environment]]:
-    return [("bare", limiters["aliquot"].bare())] + [
-        (f"{limiter}, {label}", tenants.apart({**MEMORY, **limits}))
-        for limiter, tenants in limiters.items()
-        for label, limits in LIMITS.items()
-        if (work == "eager" or "cap" not in label)
-        and (limiter == "aliquot" or label in ("limit 100", "cap 90"))
-    ]
+def take_round(name: str, job: Child) -> dict[str, float]:
+    """Each side's pace, in an order that a steady drift does not favour."""
+    paces = {"bare": 0.0, "limited": 0.0}
+    for side in ("bare", "limited", "limited", "bare"):
+        paces[side] += ask(name, job, f"pace {side} {TURN_SECONDS}")["pace"] / 2
+    return paces
 
 
 def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace) -> None:
-    starts, copies = (options.starts, options.copies) if work == "eager" else (1, 1)
-    ratios: dict[str, list[float]] = {}
-    bare_paces: list[float] = []
-    for _ in range(starts):
-        cases = [case for _ in range(copies) for case in cases_of(work, limiters)]
-        # The jobs' order must favour no case.
-        random.shuffle(cases)
-        paces = take_turns(work, cases, options.rounds, options.seconds)
-        # The speed of a virtual CPU changes from one start to the next.
-        usual = statistics.median(paces)
-        for (name, _), pace in zip(cases, paces, strict=True):
-            ratios.setdefault(name, []).append(pace / usual)
-            bare_paces += [pace] if name == "bare" else []
-        report(work, ratios, statistics.median(bare_paces))
-
-
-def report(work: str, ratios: dict[str, list[float]], bare_pace: float) -> None:
-    """Of all the jobs so far."""
-    of_bare = ratios["bare"]
-    for name in sorted(ratios.keys() - {"bare"}):
-        each = ratios[name]
-        error = ""
-        if len(each) > 1:
-            variance = (statistics.variance(each) + statistics.variance(of_bare)) / len(each)
-            error = f", standard error {math.sqrt(variance):.2%} in {len(each)} jobs"
-        print(
-            f"throughput {work:8} {name:24} {statistics.mean(each) / statistics.mean(of_bare):6.1%}"
-            f" of {bare_pace:.1f} steps a second{error}",
-            flush=True,
-        )
+    with jobs_of(work, limiters) as jobs:
+        for name, job in jobs.items():
+            count = CONTROL_ROUNDS if name.endswith(CONTROL) else options.rounds or WORKS[work]
+            rounds = [take_round(name, job) for _ in range(max(count, 2))]
+            bare = statistics.mean(each["bare"] for each in rounds)
+            gains = [(each["limited"] - each["bare"]) / bare for each in rounds]
+            print(
+                f"throughput {work:8} {name:24} {1 + statistics.mean(gains):7.2%} of {bare:.1f} "
+                f"steps a second, error {statistics.stdev(gains) / math.sqrt(len(gains)):.2%}",
+                flush=True,
+            )
 
 
 def profile(limiters: dict[str, Tenants]) -> None:
-    with contextlib.ExitStack() as stack:
-        for name, job in start("eager", cases_of("eager", limiters), stack):
-            parts = sorted(ask(name, job, "profile").items(), key=lambda item: -item[1])
-            shown = ", ".join(f"{file} {part:.2%}" for file, part in parts if part >= 0.001)
-            print(f"profile {name}: {shown}", flush=True)
-            job.dismiss()
+    with jobs_of("eager", limiters) as jobs:
+        for name, job in jobs.items():
+            for side in ("bare", "limited"):
+                answer = ask(name, job, f"profile {side} {PROFILE_SECONDS}")
+                parts = sorted(answer.items(), key=lambda item: -item[1])
+                shown = ", ".join(f"{file} {part:.2%}" for file, part in parts if part >= 0.0001)
+                print(f"profile {name}, {side}: {shown}", flush=True)
 
 
 def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
-    parser.add_argument("--works", nargs="+", choices=WORKS, default=WORKS)
-    parser.add_argument("--rounds", type=positive, default=4)
-    parser.add_argument("--seconds", type=float, default=0.25, help="of one turn")
-    parser.add_argument("--copies", type=positive, default=2, help="of each eager job at a time")
-    parser.add_argument("--starts", type=positive, default=4, help="of so many eager jobs")
+    parser.add_argument("--works", nargs="+", choices=WORKS, default=list(WORKS))
+    parser.add_argument("--rounds", type=positive, help="for each job")
     parser.add_argument("--profile", action="store_true")
     options = parser.parse_args()
     print(Card(), flush=True)

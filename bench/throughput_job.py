@@ -1,8 +1,10 @@
 """The job of throughput.py: throughput_job.py WORK.
 
-Each line of input is a time to work for, or "profile".
+Each line of input is "pace" or "profile", "limited" or "bare", and the seconds to work for.
 """
 
+import ctypes
+import functools
 import json
 import os
 import sys
@@ -13,8 +15,6 @@ import torch
 import torchvision
 from profiler import time_by_file
 from torch.nn import functional
-
-PROFILE_SECONDS = 3
 
 Step = Callable[[], object]
 
@@ -97,16 +97,16 @@ def main() -> None:
         step = training() if sys.argv[1] == "training" else decoding(sys.argv[1] == "graph")
     steps_per_second(step, 0.1)
     # Cores differ by more than is to be measured. The other threads exist by now, and stay free.
-    cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [max(cpus)])
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    bypass_limiter = ctypes.CDLL(None).BypassLimiter
     print("{}", flush=True)
     for line in sys.stdin:
-        if line.strip() == "profile":
-            answer = time_by_file(lambda: steps_per_second(step, PROFILE_SECONDS))
-        else:
-            answer = {"pace": steps_per_second(step, float(line))}
+        verb, side, seconds = line.split()
+        work = functools.partial(steps_per_second, step, float(seconds))
+        bypass_limiter(side == "bare")
+        answer = time_by_file(work) if verb == "profile" else {"pace": work()}
+        bypass_limiter(False)
         print(json.dumps(answer), flush=True)
-    os.sched_setaffinity(0, cpus)  # Or all the jobs would end on one core, one after another.
 
 
 if __name__ == "__main__":

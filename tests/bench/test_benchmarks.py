@@ -81,6 +81,44 @@ def test_a_library_that_does_not_load_is_not_measured(machine, script):
     assert f"cannot preload {machine.folder}/broken.so" in result.stderr
 
 
+def test_a_library_that_loads_and_limits_nothing_is_not_measured(machine):
+    result = bench(machine, "calls.py", "--peer", machine.build.program("libpc_sampler.so"))
+    assert result.returncode == 1 and "libpc_sampler.so limits nothing" in result.stderr
+
+
+def test_the_bare_drivers_split_is_shown_beside_the_bursts(machine):
+    result = bench(machine, "shares.py", "--limits", "--mixes", "--bursts")
+    assert result.returncode == 0, result.stderr
+    splits = re.findall(r"got ([\d.]+)% of the card, .* split says ([\d.]+)%", result.stdout)
+    assert len(splits) == 3 == result.stdout.count("limit 50 got")
+    assert all(float(got) > 0 and 50 < float(even) < 100 for got, even in splits)
+
+
+@pytest.mark.parametrize("route", ["dlsym", "cuGetProcAddress"])
+def test_the_bypass_leads_to_the_limiter_or_past_it(machine, route):
+    program = """
+import ctypes as c, sys
+cuda, total, address = c.CDLL("libcuda.so.1"), c.c_size_t(), c.c_void_p()
+assert cuda.cuInit(0) == 0
+ask = cuda.cuDeviceTotalMem_v2
+if sys.argv[1] != "dlsym":
+    shape = c.CFUNCTYPE(c.c_int, c.c_char_p, c.c_void_p, c.c_int, c.c_uint64, c.c_void_p)
+    get = c.cast(cuda.cuGetProcAddress_v2, shape)
+    assert get(b"cuGetProcAddress", c.byref(address), 12000, 0, None) == 0
+    assert shape(address.value)(b"cuDeviceTotalMem", c.byref(address), 12000, 0, None) == 0
+    ask = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_int)(address.value)
+for bypassed in (False, True, False):
+    c.CDLL(None).BypassLimiter(bypassed)
+    assert ask(c.byref(total), 0) == 0
+    print(total.value >> 30)
+"""
+    machine.simulate("1x24GiB")
+    preloads = f"{machine.build.program('libbypass.so')} {machine.build.library}"
+    env = {"LD_PRELOAD": preloads, "CUDA_DEVICE_MEMORY_LIMIT": "2g"}
+    result = machine.run([sys.executable, "-c", program, route], env)
+    assert result.stdout.split() == ["2", "23", "2"], result.stderr
+
+
 def test_a_burst_is_summarised_from_its_workers_own_times(machine):
     result, rows, workers = burst(machine, "--workers", 1, 21, "--tenants", 2)
     assert result.returncode == 0, result.stdout + result.stderr
