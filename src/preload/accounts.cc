@@ -36,12 +36,12 @@ void Accounts::Reprice(Nanos now) {
   }
 }
 
-void Accounts::Look(Nanos now, bool busy) {
+void Accounts::Look(Nanos now, bool busy, Discovery discovery) {
   if (!std::exchange(opened_, true)) neighbourhood_.Open(seat_.tenancy().runtime(), seat_.self());
   const uint32_t version = seat_.tenancy().version();
   if (std::exchange(priced_version_, version) != version) Reprice(now);
   const pacing::Situation own = SituationAt(outermost(), now, false);
-  neighbourhood_.Look(now, own.terms, own.account, busy);
+  neighbourhood_.Look(now, own.terms, own.account, busy, discovery);
 }
 
 Ruling Accounts::Decide(Nanos now, bool held, bool ran_ahead) {

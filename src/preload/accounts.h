@@ -23,7 +23,7 @@ class Accounts {
   explicit Accounts(Seat& seat) : seat_(seat) {}
 
   // Reads the board.
-  void Look(Nanos now, bool busy);
+  void Look(Nanos now, bool busy, Discovery discovery);
   int others_busy() const { return neighbourhood_.others_busy(); }
   int crowd() const { return neighbourhood_.crowd(); }
 

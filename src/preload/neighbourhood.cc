@@ -54,9 +54,9 @@ void Neighbourhood::Open(const Path& runtime, const tenant::Record& self) {
 }
 
 void Neighbourhood::Look(Nanos now, const pacing::Terms& terms, const pacing::Account& own,
-                         bool own_busy) {
+                         bool own_busy, Discovery discovery) {
   if (runtime_.empty()) return;
-  if (now >= next_discovery_) {
+  if (now >= next_discovery_ + (discovery == Discovery::kWhenDue ? 0 : kDiscoveryInterval)) {
     // New tenants are looked for each time. On a crowded card the known ones are checked less
     // often.
     if (++discoveries_ % std::max(1, others_busy_ / kBusyPerSkippedCheck) == 0) CheckKnownTenants();

@@ -10,6 +10,9 @@
 
 namespace aliquot::preload {
 
+// When to look for new tenants and processes. A launch leaves that to a sampler that is awake.
+enum class Discovery { kWhenDue, kWhenOverdue };
+
 class Neighbourhood {
  public:
   Neighbourhood() = default;
@@ -22,7 +25,8 @@ class Neighbourhood {
   void Open(const Path& runtime, const tenant::Record& self);
 
   // `own`: our tenant's terms and account. `own_busy`: whether this process has work in flight.
-  void Look(Nanos now, const pacing::Terms& terms, const pacing::Account& own, bool own_busy);
+  void Look(Nanos now, const pacing::Terms& terms, const pacing::Account& own, bool own_busy,
+            Discovery discovery = Discovery::kWhenDue);
 
   // The other tenants that have a process on the card, as of the last look.
   std::span<const pacing::Neighbour> neighbours() const { return {view_.begin(), view_.size()}; }

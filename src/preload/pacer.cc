@@ -88,7 +88,7 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
     wait.deadline = kNever;
     return kLongestNap;
   }
-  accounts_.Look(now, busy_ != nullptr);
+  accounts_.Look(now, busy_ != nullptr, parked_ ? Discovery::kWhenDue : Discovery::kWhenOverdue);
   if (!parked_ && !meter_.held()) Charge(meter_.Accrue(now), now);
   backlog_.Retire(now, meter_.held());
   if (std::exchange(wait.is_new, false)) bursts_.Arrived(backlog_.size());

@@ -105,7 +105,7 @@ void Pacer::Sample() {
   PublishBusy(busy && !stopping_, now);
   backlog_.Retire(now, meter_.held());
   backlog_.Observed(busy, busy && !(awaited_ended && awaited == backlog_.awaited()), now);
-  accounts_.Look(now, busy);
+  accounts_.Look(now, busy, Discovery::kWhenDue);
   Charge(meter_.Sample(now, busy, accounts_.others_busy()), now);
 
   const Ruling ruling = Decide(now);
