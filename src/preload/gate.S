@@ -8,7 +8,8 @@
 #include "preload/hook_table.h"
 #include "preload/unhooked_table.h"
 
-        .text
+/* The gate and the doors of the launches share a page with their hooks (hooks_launch.cc). */
+        .section .text.hot, "ax", %progbits
         .set    word, 0
 
 .macro  BEGIN name
@@ -236,6 +237,8 @@
 #define ALIQUOT_DOOR(name) TAKING name;
         ALIQUOT_TAKING_HOOKS(ALIQUOT_DOOR)
 #undef ALIQUOT_DOOR
+
+        .text
 #define ALIQUOT_DOOR(name) HOOKED name;
         ALIQUOT_OTHER_CUDA_HOOKS(ALIQUOT_DOOR)
 #undef ALIQUOT_DOOR

@@ -7,6 +7,8 @@
 namespace aliquot::preload {
 namespace {
 
+using driver::CudaApi;
+
 // Loads the kernel if it is not loaded yet, as its launch is about to.
 size_t LocalBytesPerThread(CUfunction function) {
   int bytes = 0;
@@ -54,14 +56,42 @@ template <typename Launch>
 }
 
 template <typename Launch>
-[[gnu::always_inline]] inline CUresult LaunchKernel(CUfunction function, CUstream stream,
-                                                    Launch launch) {
+CUresult LaunchKernel(CUfunction function, CUstream stream, Launch launch) {
   const auto checked = [&](Process& process, const Watch& watch, bool captured) {
-    if (function == nullptr || watch.card->code.IsPaidFor(KeyIn(watch, function))) [[likely]]
-      return launch();
+    if (function == nullptr || watch.card->code.IsPaidFor(KeyIn(watch, function))) return launch();
     return LaunchFirstTime(process, watch, captured, function, launch);
   };
   return Paced(stream, checked, launch);
+}
+
+// Null unless there is nothing to do before the launch.
+[[gnu::hot, gnu::noinline]] Watch* WatchIfReady(CUfunction function, CUstream stream) {
+  Process* process = Process::IfOpen();
+  // First, so that its cache misses overlap those on the way to the watch.
+  if (process == nullptr || process->tenancy.NeedsAttention()) [[unlikely]]
+    return nullptr;
+  Watch* watch = process->RecentWatch(stream);
+  if (watch == nullptr || !watch->card->pacer.IsOpen()) [[unlikely]]
+    return nullptr;
+  return watch->card->code.IsRecent(KeyIn(*watch, function)) ? watch : nullptr;
+}
+
+template <auto kEntry, typename... Arguments>
+[[gnu::noinline]] CUresult LaunchUnready(CUfunction function, CUstream stream,
+                                         Arguments... arguments) {
+  return LaunchKernel(function, stream, [&] { return (Cuda().*kEntry)(arguments...); });
+}
+
+// LaunchKernel for the entry points that frameworks use. Python pushes a hook out of the caches
+// between two launches, so its cost is the lines and pages that it touches. Those marked hot lie
+// together, and beside their doors.
+template <auto kEntry, typename... Arguments>
+[[gnu::always_inline]] inline CUresult LaunchOften(CUfunction function, CUstream stream,
+                                                   Arguments... arguments) {
+  Watch* watch = WatchIfReady(function, stream);
+  if (watch == nullptr) [[unlikely]]
+    return LaunchUnready<kEntry>(function, stream, arguments...);
+  return Launched(*watch, stream, (Cuda().*kEntry)(arguments...));
 }
 
 // Takes the cards of a multi-device launch one by one, and makes the launch inside the last.
@@ -79,35 +109,34 @@ CUstream StreamOf(const CUlaunchConfig* config) {
 
 }  // namespace
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
-                        CUstream stream, void** parameters, void** extra) {
-  return LaunchKernel(function, OrLegacy(stream), [&] {
-    return Cuda().cuLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                                 shared, stream, parameters, extra);
-  });
+[[gnu::hot]] CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                     unsigned grid_z, unsigned block_x, unsigned block_y,
+                                     unsigned block_z, unsigned shared, CUstream stream,
+                                     void** parameters, void** extra) {
+  return LaunchOften<&CudaApi::cuLaunchKernel>(function, OrLegacy(stream), function, grid_x, grid_y,
+                                               grid_z, block_x, block_y, block_z, shared, stream,
+                                               parameters, extra);
 }
 
-CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                             unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
-                             CUstream stream, void** parameters, void** extra) {
-  return LaunchKernel(function, OrPerThread(stream), [&] {
-    return Cuda().cuLaunchKernel_ptsz(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                                      shared, stream, parameters, extra);
-  });
+[[gnu::hot]] CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                          unsigned grid_z, unsigned block_x, unsigned block_y,
+                                          unsigned block_z, unsigned shared, CUstream stream,
+                                          void** parameters, void** extra) {
+  return LaunchOften<&CudaApi::cuLaunchKernel_ptsz>(function, OrPerThread(stream), function, grid_x,
+                                                    grid_y, grid_z, block_x, block_y, block_z,
+                                                    shared, stream, parameters, extra);
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters,
-                          void** extra) {
-  return LaunchKernel(function, OrLegacy(StreamOf(config)),
-                      [&] { return Cuda().cuLaunchKernelEx(config, function, parameters, extra); });
+[[gnu::hot]] CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function,
+                                       void** parameters, void** extra) {
+  return LaunchOften<&CudaApi::cuLaunchKernelEx>(function, OrLegacy(StreamOf(config)), config,
+                                                 function, parameters, extra);
 }
 
-CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig* config, CUfunction function, void** parameters,
-                               void** extra) {
-  return LaunchKernel(function, OrPerThread(StreamOf(config)), [&] {
-    return Cuda().cuLaunchKernelEx_ptsz(config, function, parameters, extra);
-  });
+[[gnu::hot]] CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig* config, CUfunction function,
+                                            void** parameters, void** extra) {
+  return LaunchOften<&CudaApi::cuLaunchKernelEx_ptsz>(function, OrPerThread(StreamOf(config)),
+                                                      config, function, parameters, extra);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,

@@ -38,7 +38,9 @@ bool InFlight::IsBusy(const Watch& watch, Mutex& pacer_lock) {
     const Lock querying(query_mutex_);
     const ContextScope scope(watch.context);
     pacer_lock.unlock();
+    notice_.Raise();
     result = Cuda().cuStreamQuery(stream);
+    notice_.Lower();
   }
   pacer_lock.lock();
   queried_ = nullptr;

@@ -11,6 +11,7 @@
 
 #include "preload/handle_map.h"
 #include "preload/own_event.h"
+#include "preload/query_notice.h"
 
 namespace aliquot::preload {
 
@@ -34,6 +35,8 @@ struct Watch {
 
 class InFlight {
  public:
+  explicit InFlight(QueryNotice& notice) : notice_(notice) {}
+
   // `stream` is not null. Null if there is no memory.
   Watch* FindOrAdd(Card& card, CUcontext context, const void* owner, CUstream stream);
 
@@ -72,6 +75,7 @@ class InFlight {
  private:
   void Recycle(Watch& watch);
 
+  QueryNotice& notice_;
   HandleMap<Watch*> by_key_;
   Bag<Watch*> pending_;
   Bag<Watch*> unused_;

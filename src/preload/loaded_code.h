@@ -15,9 +15,11 @@ class LoadedCode {
   // A lazy load cannot be undone, so refusing a small one would break a job and free nothing.
   static constexpr uint64_t kMargin = 64 * kMiB;
 
-  bool IsPaidFor(uint64_t key) {
-    return recent_[Spread(key, recent_.size())].load(std::memory_order_relaxed) == key ||
-           Recall(key);
+  bool IsPaidFor(uint64_t key) { return IsRecent(key) || Recall(key); }
+
+  // Paid for, and used lately.
+  bool IsRecent(uint64_t key) const {
+    return recent_[Spread(key, recent_.size())].load(std::memory_order_relaxed) == key;
   }
 
   // After the first use of `key`: whether the tenant can afford what that took. If not, the answer

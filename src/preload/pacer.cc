@@ -39,13 +39,14 @@ Pacer::Pacer(Seat& seat, Budget& budget)
       budget_(budget),
       tenancy_(seat.tenancy()),
       accounts_(seat),
+      in_flight_(query_),
       backlog_(in_flight_, {seat.tenancy().ledger(seat.tenancy().depth() - 1).header(),
                             RandomNumber(), seat.uuid().Key()}),
       meter_(RandomNumber()) {}
 
 bool Pacer::Admit(const Watch& watch, CUstream stream) {
   if (IsCapturing(stream)) return false;
-  const Lock lock(mutex_);
+  const Lock lock(mutex_, SpinningFirst());
   Wait wait = {watch, Now()};
   StartSampler();
   if (parked_ && waiters_ == 0) Charge({0, wait.began - parked_at_}, wait.began);
@@ -186,7 +187,7 @@ void Pacer::SetBatchSize(int launches) {
 
 void Pacer::Report(Watch& watch, CUstream stream) {
   if (stopping_) return;
-  const Lock lock(mutex_);
+  const Lock lock(mutex_, SpinningFirst());
   const Nanos now = Now();
   in_flight_.Launched(watch, stream);
   if (busy_ == nullptr) busy_ = &watch;

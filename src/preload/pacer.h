@@ -15,8 +15,12 @@ class Pacer {
  public:
   Pacer(Seat& seat, Budget& budget);
 
+  // Whether a launch may go without BeforeLaunch, if the tenancy needs no attention either.
+  bool IsOpen() const { return open_.load(std::memory_order_relaxed) && !query_.raised(); }
+
   // Returns when the launch may go. False if it goes into a capture, and so is not work yet.
   bool BeforeLaunch(const Watch& watch, CUstream stream) {
+    query_.WaitOut();
     return (open_.load(std::memory_order_relaxed) && !tenancy_.NeedsAttention()) ||
            Admit(watch, stream);
   }
@@ -94,6 +98,7 @@ class Pacer {
   Seat& seat_;
   Budget& budget_;
   const Tenancy& tenancy_;  // The seat's, which would be one more cache line for a launch.
+  QueryNotice query_;
   std::atomic<bool> open_ = false;
   std::atomic<int> left_in_batch_ = 0;
   std::atomic<bool> started_ = false;

@@ -39,13 +39,17 @@ class Process {
   // Null unless the process uses exactly one card.
   Card* sole_card() const { return sole_card_.load(std::memory_order_acquire); }
 
-  // `stream` is not null.
+  // `stream` is not null. The second is null unless the watch was used lately.
   Watch* WatchFor(CUstream stream) {
+    Watch* watch = RecentWatch(stream);
+    return watch != nullptr ? watch : FindWatch(stream);
+  }
+  Watch* RecentWatch(CUstream stream) {
     const uint64_t key = IsDefaultStream(stream) ? KeyOf(CurrentContext()) : KeyOf(stream);
     Watch* watch = watches_[Spread(key, watches_.size())].load(std::memory_order_acquire);
     return watch != nullptr && key != 0 && watch->key.load(std::memory_order_relaxed) == key
                ? watch
-               : FindWatch(stream);
+               : nullptr;
   }
 
   template <typename Visit>

@@ -27,9 +27,19 @@ void Delete(Type* object) {
   free(object);
 }
 
+// For a thread of the program, which loses more than this by going to sleep.
+inline constexpr Nanos kLongestSpinForSampler = 100 * kMicrosecond;
+
 class Mutex {
  public:
   void lock() { pthread_mutex_lock(&mutex_); }
+  void lock_spinning_first() {
+    if (pthread_mutex_trylock(&mutex_) == 0) return;
+    for (const Nanos until = Now() + kLongestSpinForSampler; Now() < until;) {
+      if (pthread_mutex_trylock(&mutex_) == 0) return;
+    }
+    lock();
+  }
   bool try_lock_for(Nanos time) {
     const timespec deadline = ToTimespec(Now(CLOCK_REALTIME) + time);
     return pthread_mutex_timedlock(&mutex_, &deadline) == 0;
@@ -40,9 +50,12 @@ class Mutex {
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
 };
 
+struct SpinningFirst {};
+
 class Lock {
  public:
   explicit Lock(Mutex& mutex) : mutex_(mutex) { mutex_.lock(); }
+  Lock(Mutex& mutex, SpinningFirst /*how*/) : mutex_(mutex) { mutex_.lock_spinning_first(); }
   ~Lock() { mutex_.unlock(); }
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;

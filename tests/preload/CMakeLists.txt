@@ -1,0 +1,1 @@
+aliquot_unit_test(preload aliquot_core)
