@@ -8,10 +8,11 @@ from harness import wait_until
 
 ALONE = {"dra.enabled": True, "scheduler.enabled": False}
 SLICES = "/apis/resource.k8s.io/v1/resourceslices"
+CLAIMS = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims"
 
 
 def test_alone_it_is_the_agent_and_a_class():
-    rendering = render(ALONE | {"prometheus.enabled": True}, "--kube-version=1.35.0")
+    rendering = render(ALONE | {"prometheus.enabled": True}, "--kube-version=1.37.0")
     assert sorted(one["kind"] for one in rendering.objects) == [
         "ClusterRole",
         "ClusterRoleBinding",
@@ -83,3 +84,34 @@ def test_an_agent_may_write_only_its_own_slices(api_server):
     finally:
         release.helm("uninstall", "aliquot")
         api_server.delete(f"/api/v1/namespaces/{NAMESPACE}/pods")
+
+
+def test_a_claim_that_the_scheduler_would_get_wrong_is_refused(api_server):
+    def part(count=1):
+        memory = {"requests": {"memory": "4Gi"}}
+        return {"deviceClassName": "gpu.aliquot.io", "count": count, "capacity": memory}
+
+    def is_refused(requests, among=None):
+        """`among` names the requests that are kept apart: all of them if it is empty."""
+        distinct = {"distinctAttribute": "gpu.aliquot.io/uuid", "requests": among}
+        devices = {"requests": requests, "constraints": [] if among is None else [distinct]}
+        claim = {"metadata": {"name": "trial"}, "spec": {"devices": devices}}
+        answer = refusal(api_server.create, f"{CLAIMS}?dryRun=All", claim)
+        assert answer == "" or "needs the constraint distinctAttribute" in answer
+        return answer != ""
+
+    two, three = ({"name": "a", "exactly": part(count)} for count in (2, 3))
+    singles = [{"name": name, "exactly": part()} for name in "bcd"]
+    either = {"name": "a", "firstAvailable": [part(2) | {"name": "two"}, part() | {"name": "one"}]}
+    whole = {"name": "a", "exactly": {"deviceClassName": "gpu.aliquot.io", "count": 3}}
+    release = Release(api_server, ALONE)
+    release.upgrade()
+    try:
+        wait_until(lambda: is_refused([two]), "the policy")
+        assert is_refused([three], []) and is_refused([either]) and is_refused([either], ["a/one"])
+        assert is_refused([two, *singles], []) and is_refused([two, *singles], ["a", "b"])
+        assert not is_refused([two], []) and not is_refused([two, *singles], ["a"])
+        assert not is_refused([either], ["a"]) and not is_refused([either], ["a/two"])
+        assert not is_refused(singles, []) and not is_refused([whole])
+    finally:
+        release.helm("uninstall", "aliquot")
