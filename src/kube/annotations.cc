@@ -7,6 +7,7 @@
 #include "kube/json.h"
 #include "kube/json_annotation.h"
 #include "placement/request.h"
+#include "placement/spelling.h"
 
 namespace aliquot::kube {
 namespace {
@@ -157,6 +158,25 @@ std::vector<Card> DecodeCards(std::string_view text, const std::string& vendor, 
     if (!seen.insert(cards.back().uuid).second) item["id"].Fail("is that of an earlier card");
   }
   return cards;
+}
+
+std::vector<std::string> MisspeltCardKeys(std::string_view text) {
+  static const std::vector<std::string> kKeys = {
+      "id", "index", "count", "devmem", "devcore", "type", "numa", "health", "migProfiles", "mode"};
+  text = placement::Trim(text);
+  if (!text.starts_with('[')) return {};
+  const Value list = ParseAnnotation(kRegisterKey, text);
+  std::vector<std::string> warnings;
+  std::set<std::string> named;
+  for (const Field& item : Field(list, kRegisterKey).Items()) {
+    for (const auto& [key, value] : item.Entries()) {
+      const std::string meant = placement::MeantBy(key, kKeys);
+      if (meant.empty() || item[meant].present() || !named.insert(meant).second) continue;
+      warnings.push_back(std::string(kRegisterKey) + ": " + key +
+                         " is not a key of a card; did you mean " + meant + "?");
+    }
+  }
+  return warnings;
 }
 
 std::string EncodeCards(const std::vector<Card>& cards) {

@@ -40,6 +40,9 @@ std::vector<placement::Card> DecodeCards(std::string_view text, const std::strin
                                          const char* key = kRegisterKey);
 std::string EncodeCards(const std::vector<placement::Card>& cards);
 
+// Warnings about a kRegisterKey that DecodeCards has read. That passes over keys it does not know.
+std::vector<std::string> MisspeltCardKeys(std::string_view text);
+
 placement::Links DecodeLinks(std::string_view text);
 std::string EncodeLinks(const placement::Links& links);
 

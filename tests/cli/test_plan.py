@@ -365,6 +365,17 @@ def test_near_misses_of_our_names_are_named():
     ]
 
 
+def test_near_misses_of_a_cards_keys_are_named_once():
+    slips = node("a", cards=2)
+    annotations = slips["metadata"]["annotations"]
+    for right, wrong in (("devmem", "devmen"), ("health", "healthy"), ("index", "custominfo")):
+        annotations[REGISTER] = annotations[REGISTER].replace(right, wrong)
+    assert [line.split(f"{REGISTER}: ")[-1] for line in run([slips]).stderr.splitlines()] == [
+        "devmen is not a key of a card; did you mean devmem?",
+        "healthy is not a key of a card; did you mean health?",
+    ]
+
+
 @pytest.mark.parametrize(
     ("group", "written"),
     [

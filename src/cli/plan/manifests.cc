@@ -155,6 +155,11 @@ std::vector<std::string> Manifests::AddNode(const Field& object) {
       placement::MisspeltAnnotations(object["metadata"]["annotations"].TextMap(),
                                      {kube::kRegisterKey, kube::kLinksKey, kube::kCordonKey});
   std::ranges::copy(node.problems, std::back_inserter(warnings));
+  if (!node.inventory.cards.empty()) {
+    std::ranges::move(
+        kube::MisspeltCardKeys(object["metadata"]["annotations"][kube::kRegisterKey].Text()),
+        std::back_inserter(warnings));
+  }
   if (const Field agent = object["metadata"]["annotations"][kube::kAgentKey]; agent.present()) {
     try {
       ApplyAgentState(kube::DecodeAgentState(agent.Text()), node.inventory);
