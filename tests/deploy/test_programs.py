@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from deploy.chart import CHART, render
+from deploy.later_webhook import later_webhook, to_be_patched
 from deploy.local_pod import LocalContainer, new_ports
 from deploy.release import ALLOCATED, PODS, asking, installed
 from harness import wait_until
@@ -169,3 +170,20 @@ def test_pods_are_admitted_and_bound_under_both_names(release, api_server, ports
         debug = {"spec": {"ephemeralContainers": [{"name": "debug", "image": "none"}]}}
         debugged = api_server.patch(f"{PODS}/hami-scheduler/ephemeralcontainers", debug)
         assert debugged["spec"]["ephemeralContainers"][0]["env"] == hidden
+
+
+def test_a_request_that_a_later_webhook_adds_or_removes_counts(release, api_server, ports):
+    def admitted(body, path, value):
+        spec = api_server.create(f"{PODS}?dryRun=All", to_be_patched(body, path, value))["spec"]
+        return spec["schedulerName"], ["env" in each for each in spec["containers"]]
+
+    limits = {"nvidia.com/gpumem": "4096"}
+    resources = "/spec/containers/0/resources"
+    serving = {"name": "serve", "image": "none", "resources": {"limits": limits}}
+    with extender(release, release.rendering, ports), later_webhook(api_server):
+        wait_until(lambda: not release.guards()[0], "the API server to trust the webhook")
+        wait_until(lambda: admitted(pod("a"), "/spec/schedulerName", "b")[0] == "b", "the other")
+        assert admitted(pod("a"), resources, {"limits": limits}) == ("aliquot-scheduler", [False])
+        both = ("aliquot-scheduler", [True, False])
+        assert admitted(pod("a"), "/spec/containers/-", serving) == both
+        assert admitted(asking(limits, "a"), resources, {})[1] == [True]

@@ -166,9 +166,9 @@ def test_a_replaced_device_config_renames_the_resources_everywhere():
     )
     (extender,) = kube_scheduler_config(rendering)["extenders"]
     assert extender["managedResources"][0]["name"] == "example.com/vgpu"
-    for webhook in rendering.one("MutatingWebhookConfiguration")["webhooks"]:
-        condition = webhook["matchConditions"][-1]["expression"]
-        assert '"example.com/vgpu"' in condition and '"nvidia.com/gpu"' not in condition
+    webhook = rendering.one("MutatingWebhookConfiguration")["webhooks"][0]
+    condition = webhook["matchConditions"][-1]["expression"]
+    assert '"example.com/vgpu"' in condition and '"nvidia.com/gpu"' not in condition
 
 
 @pytest.mark.parametrize(

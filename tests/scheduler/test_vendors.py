@@ -284,8 +284,10 @@ def test_a_vendor_that_is_off_keeps_its_pods_and_one_that_is_on_follows_its_sett
             {"name": name, "value": "0"}
             for name in ("ASCEND_VISIBLE_DEVICES", "KEPT", "NVIDIA_VISIBLE_DEVICES")
         ]
+        hidden_earlier = [{"name": "ASCEND_VISIBLE_DEVICES"}]
         spec = webhook.admit(
-            container("a", {}, env=env), container("b", {"huawei.com/Ascend310P": 1})
+            container("a", {}, env=env),
+            container("b", {"huawei.com/Ascend310P": 1}, env=hidden_earlier),
         )
     plain, served = (
         [(each["name"], each.get("value", "")) for each in one["env"]] for one in spec["containers"]

@@ -11,6 +11,10 @@
 namespace aliquot::admission {
 namespace {
 
+// With "none", NVIDIA's runtime would still add the driver, and so fail the container on a node
+// whose driver is down.
+constexpr const char* kNoCards = "void";
+
 bool Names(const placement::Container& container, const std::string& resource) {
   return container.limits.contains(resource) || container.requests.contains(resource);
 }
@@ -65,11 +69,10 @@ bool MayHideCards(const placement::Pod& pod, const Options& options) {
          std::ranges::count(options.infrastructure_namespaces, pod.name_space) == 0;
 }
 
-// A privileged container has every device whatever its variables say. With "none", NVIDIA's runtime
-// would still add the driver, and so fail the container on a node whose driver is down.
+// A privileged container has every device whatever its variables say.
 void HideCards(const Written& container, Patch& patch) {
   if (container.field["securityContext"]["privileged"].Boolean()) return;
-  patch.SetVariables(container, {{kVisibleDevices, "void"}});
+  patch.SetVariables(container, {{kVisibleDevices, kNoCards}});
 }
 
 void AddDefaults(const placement::Container& container, const Written& written,
@@ -100,7 +103,7 @@ void SetVariables(const placement::Container& container, const Written& written,
     for (const kube::Field& variable : written.field["env"].Items()) {
       if (variable["name"].Text() == kVisibleDevices) variables[kVisibleDevices] = std::nullopt;
     }
-    if (variables.contains(kVisibleDevices)) {
+    if (variables.contains(kVisibleDevices) && !written.Sets(kVisibleDevices, kNoCards)) {
       decision.warnings.push_back(written.Where(std::string("env ") + kVisibleDevices) +
                                   ": removed, since the scheduler chooses the cards");
     }
@@ -167,14 +170,21 @@ Decision DecideNewPod(const Subject& subject, const Options& options) {
   }
   if (std::ranges::count(options.infrastructure_namespaces, pod.name_space) == 0) {
     for (size_t i = 0; i < pod.containers.size(); ++i) {
-      decision.patch.SetVariables(subject.containers[i], HidingOthers(pod.containers[i], options));
+      const Written& written = subject.containers[i];
+      decision.patch.SetVariables(written, HidingOthers(pod.containers[i], written, options));
     }
   }
   if (!MayHideCards(pod, options)) return decision;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
-    if (ours && placement::WantsCards(pod.containers[i], vendor)) continue;
-    if (GetsCardsFromPlugin(pod.containers[i], vendor)) continue;
-    HideCards(subject.containers[i], decision.patch);
+    const Written& written = subject.containers[i];
+    const bool gets_cards = (ours && placement::WantsCards(pod.containers[i], vendor)) ||
+                            GetsCardsFromPlugin(pod.containers[i], vendor);
+    if (!gets_cards) {
+      HideCards(written, decision.patch);
+    } else if (written.Sets(kVisibleDevices, kNoCards)) {
+      // Hidden in an earlier review, before another webhook gave it cards.
+      decision.patch.SetVariables(written, {{kVisibleDevices, std::nullopt}});
+    }
   }
   return decision;
 }

@@ -32,14 +32,18 @@ void AdoptForOther(const Subject& subject, const vendors::Protocol& other, const
   }
 }
 
-Patch::Variables HidingOthers(const placement::Container& container, const Options& options) {
+Patch::Variables HidingOthers(const placement::Container& container, const Written& written,
+                              const Options& options) {
   Patch::Variables variables;
   if (container.privileged) return variables;
   for (const auto& other : options.vendors.protocols())
     variables[other->entry().hiding_variable] = "";
   // A vendor's chips share the variable.
   for (const auto& other : options.vendors.protocols()) {
-    if (other->NamedBy(container) != nullptr) variables.erase(other->entry().hiding_variable);
+    const std::string& name = other->entry().hiding_variable;
+    if (other->NamedBy(container) == nullptr) continue;
+    variables.erase(name);
+    if (written.Sets(name, "")) variables[name] = std::nullopt;
   }
   variables.erase("");
   return variables;

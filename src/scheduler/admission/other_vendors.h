@@ -9,7 +9,9 @@ namespace aliquot::admission {
 void AdoptForOther(const Subject& subject, const vendors::Protocol& other, const Options& options,
                    Patch& patch);
 
-// What hides the other vendors' cards from a container that asks for none of theirs.
-Patch::Variables HidingOthers(const placement::Container& container, const Options& options);
+// What hides the other vendors' cards from a container that asks for none of theirs. For one
+// that has come to ask since an earlier review, it is taken back.
+Patch::Variables HidingOthers(const placement::Container& container, const Written& written,
+                              const Options& options);
 
 }  // namespace aliquot::admission

@@ -65,7 +65,8 @@ void Patch::SetVariables(const Written& container, Variables variables) {
       wanted->second.reset();
     } else {
       std::set<size_t>& removed = removed_[pointer];
-      const auto place = removed.insert(i).first;
+      const auto [place, is_new] = removed.insert(i);
+      if (!is_new) continue;
       const auto shift = std::distance(removed.begin(), place);
       Remove(pointer + "/" + std::to_string(i - static_cast<size_t>(shift)));
     }

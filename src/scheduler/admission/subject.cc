@@ -4,6 +4,15 @@
 
 namespace aliquot::admission {
 
+bool Written::Sets(std::string_view variable, std::string_view value) const {
+  bool sets = false;  // Of several with one name, the last counts.
+  for (const kube::Field& each : field["env"].Items()) {
+    if (each["name"].Text() != variable) continue;
+    sets = !each["valueFrom"].present() && each["value"].Text() == value;
+  }
+  return sets;
+}
+
 std::vector<Written> ContainersOf(const kube::Field& object, const std::string& list) {
   std::vector<Written> containers;
   for (const kube::Field& item : object["spec"][list].Items()) {

@@ -13,6 +13,9 @@ struct Written {
 
   std::string name() const { return field["name"].Text(); }
 
+  // Whether its `env` gives the variable just this text.
+  bool Sets(std::string_view variable, std::string_view value) const;
+
   // For a refusal: "env NAME in container main".
   std::string Where(const std::string& part) const { return part + " in container " + name(); }
 };

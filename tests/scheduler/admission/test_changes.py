@@ -110,6 +110,16 @@ def test_a_gpu_container_cannot_choose_its_cards(webhook):
     ]
 
 
+@pytest.mark.parametrize("flags", [[], ["--allow-disable-control"]])
+def test_cards_are_shown_again_to_a_container_that_has_come_to_ask(api_server, flags):
+    hidden = {"A": "1", "NVIDIA_VISIBLE_DEVICES": "void", "B": "2"}
+    instance = {"limits": {"nvidia.com/mig-1g.5gb": "1"}}
+    with Webhook(api_server, *flags) as webhook:
+        for main in (container(gpu=1, env=hidden), container(resources=instance, env=hidden)):
+            assert env_of(webhook.admit(main)) == ["A=1", "B=2"]
+            assert not webhook.response(pod(main)).get("warnings")
+
+
 def test_amounts_that_do_not_mean_what_they_say_get_a_warning(webhook):
     response = webhook.response(pod(container(gpumem=100, gpumem_percentage=50, gpucores=200)))
     assert response["allowed"]

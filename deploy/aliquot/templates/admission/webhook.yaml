@@ -5,12 +5,13 @@
 {{- $ours = regexReplaceAll "\\s+" $ours " " }}
 {{- $entries := list
   (dict "name" "gpu" "policy" $webhook.failurePolicy "seconds" 10 "when" $ours)
-  (dict "name" "other" "policy" "Ignore" "seconds" 3 "when" (printf "request.operation != 'CREATE' || !(%s)" $ours)) }}
+  (dict "name" "other" "policy" "Ignore" "seconds" 3) }}
 {{- $annotations := deepCopy $webhook.annotations }}
 {{- if .Values.scheduler.certManager.enabled }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace (include "aliquot.scheduler" .)) }}
 {{- end }}
-# Each pod matches one entry. GPU pods wait for the webhook, and all others pass without it.
+# GPU pods wait for the webhook, and all others pass without it. The second entry takes every pod: a
+# later webhook may add or remove a GPU, and only an entry that was called before is called again.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -65,7 +66,9 @@ webhooks:
         expression: >-
           !(request.namespace == '{{ $.Release.Namespace }}' && has(object.spec.serviceAccountName) &&
           object.spec.serviceAccountName in ['{{ include "aliquot.scheduler" $ }}', '{{ include "aliquot.agent" $ }}'])
-      - name: {{ .name }}-pods
-        expression: {{ .when | quote }}
+      {{- with .when }}
+      - name: gpu-pods
+        expression: {{ quote . }}
+      {{- end }}
   {{- end }}
 {{- end }}
