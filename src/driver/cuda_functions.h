@@ -122,6 +122,7 @@
   X(cuEventDestroy_v2, (CUevent)) \
   X(cuEventRecord, (CUevent, CUstream)) \
   X(cuEventQuery, (CUevent)) \
+  X(cuEventElapsedTime, (float*, CUevent, CUevent)) \
   X(cuEventSynchronize, (CUevent)) \
   /* Launches */ \
   ALIQUOT_WITH_TWIN(X, cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**)) \

@@ -86,6 +86,7 @@ inline CUstream LegacyStream() { return reinterpret_cast<CUstream>(1); }
 inline CUstream PerThreadStream() { return reinterpret_cast<CUstream>(2); }
 
 enum : unsigned {
+  CU_EVENT_DEFAULT = 0,
   CU_EVENT_DISABLE_TIMING = 2,
   CU_STREAM_NON_BLOCKING = 1,
   CU_MEM_ATTACH_GLOBAL = 1,

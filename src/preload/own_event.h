@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "preload/capture.h"
@@ -9,11 +10,10 @@ namespace aliquot::preload {
 // An event of our own, made when it is first recorded. Safe to use while any thread captures.
 class OwnEvent {
  public:
-  bool Record(CUcontext context, CUstream stream) {
+  bool Record(CUcontext context, CUstream stream, unsigned flags = CU_EVENT_DISABLE_TIMING) {
     const RelaxedCapture relaxed;
     const ContextScope scope(context);
-    if (event_ == nullptr &&
-        Cuda().cuEventCreate(&event_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) {
+    if (event_ == nullptr && Cuda().cuEventCreate(&event_, flags) != CUDA_SUCCESS) {
       event_ = nullptr;
     }
     return event_ != nullptr && Cuda().cuEventRecord(event_, stream) == CUDA_SUCCESS;
@@ -23,6 +23,17 @@ class OwnEvent {
   bool IsUnfinished() const {
     const RelaxedCapture relaxed;
     return event_ != nullptr && Cuda().cuEventQuery(event_) == CUDA_ERROR_NOT_READY;
+  }
+
+  // Both have finished, and were made with timing.
+  std::optional<Nanos> TimeSince(const OwnEvent& earlier) const {
+    const RelaxedCapture relaxed;
+    float milliseconds = 0;
+    if (Cuda().cuEventElapsedTime(&milliseconds, earlier.event_, event_) != CUDA_SUCCESS ||
+        milliseconds < 0) {
+      return std::nullopt;
+    }
+    return static_cast<Nanos>(static_cast<double>(milliseconds) * kMillisecond);
   }
 
   // Not for an event whose context is gone, which took it along.

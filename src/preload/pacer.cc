@@ -42,6 +42,7 @@ Pacer::Pacer(Seat& seat, Budget& budget)
       in_flight_(query_),
       backlog_(in_flight_, {seat.tenancy().ledger(seat.tenancy().depth() - 1).header(),
                             RandomNumber(), seat.uuid().Key()}),
+      timer_(in_flight_),
       meter_(RandomNumber()) {}
 
 bool Pacer::Admit(const Watch& watch, CUstream stream) {
@@ -53,6 +54,8 @@ bool Pacer::Admit(const Watch& watch, CUstream stream) {
   ++waiters_;
   for (Nanos now = wait.began; !stopping_;) {
     const Nanos nap = Consider(wait, now);
+    // A launch after a sleep finds the caches cold, and is no fair example.
+    if (nap == kGo && now == wait.began) TimeIfWanted(watch, stream, now);
     if (nap == kGo) break;
     // Waiting for one's own work to finish is what any program does, and is not counted.
     const bool is_held = meter_.held();
@@ -177,6 +180,13 @@ void Pacer::Open(Nanos now) {
   if (open && waiters_ > 1) FutexSignal(wake_waiters_);
 }
 
+// The timed launch is a batch of its own. So it reports itself, and the batches after it do not
+// keep step with a rhythm of the program's.
+void Pacer::TimeIfWanted(const Watch& watch, CUstream stream, Nanos now) {
+  if (const auto length = timer_.Take()) floor_.Timed(*length, now);
+  if (floor_.wants_timing() && FloorApplies() && timer_.Start(watch, stream)) SetBatchSize(1);
+}
+
 // Starts a batch, or shortens the one that is under way.
 void Pacer::SetBatchSize(int launches) {
   const int left = left_in_batch_.load(std::memory_order_relaxed);
@@ -188,7 +198,9 @@ void Pacer::SetBatchSize(int launches) {
 void Pacer::Report(Watch& watch, CUstream stream) {
   if (stopping_) return;
   const Lock lock(mutex_, SpinningFirst());
+  timer_.Stop(watch, stream);
   const Nanos now = Now();
+  launching_cpu_ = sched_getcpu();
   in_flight_.Launched(watch, stream);
   if (busy_ == nullptr) busy_ = &watch;
   PublishBusy(true, now);
@@ -196,14 +208,18 @@ void Pacer::Report(Watch& watch, CUstream stream) {
   if (left_in_batch_.load(std::memory_order_relaxed) > 0) return;
 
   open_.store(false, std::memory_order_relaxed);
-  batch_ended_ = now;
+  const int launches = std::exchange(unmarked_, 0) + std::exchange(batch_size_, 0);
+  const Nanos elapsed = now - std::exchange(batch_ended_, now);
+  const Nanos shortfall = FloorApplies() ? floor_.Shortfall(launches, elapsed, now) : 0;
+  if (shortfall > 0) Charge({shortfall, 0}, now);
   bursts_.BatchEnded(backlog_.batching().duration);
-  backlog_.EndBatch(watch, stream, std::exchange(unmarked_, 0) + std::exchange(batch_size_, 0));
+  backlog_.EndBatch(watch, stream, launches);
 }
 
 void Pacer::AfterFailedLaunch() {
   if (stopping_) return;
   const Lock lock(mutex_);
+  timer_.Cancel();
   if (busy_ == nullptr) PublishBusy(false, Now());
 }
 
@@ -216,6 +232,7 @@ void Pacer::BeforeNewWork() {
 void Pacer::Charge(const pacing::Reading& reading, Nanos now) {
   accounts_.Charge(reading, ruling_.verdict == Verdict::kBorrowed, now);
   backlog_.Used(reading.card_time);
+  floor_.Charged(reading.card_time);
   OwnRecord::Store(seat_.record()->uncharged, meter_.charging() ? 0U : 1U);
 }
 
@@ -272,7 +289,10 @@ void Pacer::Resume(const void* gone) {
   if (stopping_) return;
   const Lock lock(mutex_);
   in_flight_.Resume(gone);
-  if (gone != nullptr) backlog_.Forget(gone);
+  if (gone != nullptr) {
+    backlog_.Forget(gone);
+    timer_.Forget(gone);
+  }
   LookAgain();
 }
 

@@ -5,9 +5,11 @@
 // shuts it too. The launch that finds it shut decides afresh, and waits if it must.
 #pragma once
 
+#include "pacing/launch_floor.h"
 #include "preload/accounts.h"
 #include "preload/backlog.h"
 #include "preload/budget.h"
+#include "preload/launch_timer.h"
 
 namespace aliquot::preload {
 
@@ -84,6 +86,10 @@ class Pacer {
   void Open(Nanos now);
   void SetBatchSize(int launches);
   void Report(Watch& watch, CUstream stream);
+  bool FloorApplies() const {
+    return backlog_.batching().in_flight > 0 && accounts_.others_busy() == 0;
+  }
+  void TimeIfWanted(const Watch& watch, CUstream stream, Nanos now);
 
   void StartSampler();
   void RunSampler();
@@ -111,7 +117,9 @@ class Pacer {
   Accounts accounts_;
   InFlight in_flight_;
   Backlog backlog_;
+  LaunchTimer timer_;
   pacing::Meter meter_;
+  pacing::LaunchFloor floor_;
   pacing::Bursts bursts_;
   Ruling ruling_;       // Under which the last launch went.
   int batch_size_ = 0;  // What left_in_batch_ was last set to.
@@ -119,6 +127,7 @@ class Pacer {
   Nanos batch_ended_ = 0;
   const Watch* busy_ = nullptr;  // As last observed or reported.
   Nanos last_busy_ = 0;
+  int launching_cpu_ = -1;
   int waiters_ = 0;
   int completing_ = 0;  // Launches that CompletesRound has let through in this hold.
 

@@ -1,4 +1,5 @@
 // The sampler thread's part of Pacer.
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -102,6 +103,7 @@ void Pacer::Sample() {
   now = Now();
 
   const bool busy = busy_ != nullptr;
+  if (!busy && !meter_.held() && sched_getcpu() == launching_cpu_) floor_.SampleIntruded();
   PublishBusy(busy && !stopping_, now);
   backlog_.Retire(now, meter_.held());
   backlog_.Observed(busy, busy && !(awaited_ended && awaited == backlog_.awaited()), now);

@@ -75,7 +75,6 @@
   X(cuEventRecord_ptsz, (CUevent, CUstream)) \
   X(cuEventDestroy, (CUevent)) \
   X(cuEventSynchronize, (CUevent)) \
-  X(cuEventElapsedTime, (float*, CUevent, CUevent)) \
   X(cuEventElapsedTime_v2, (float*, CUevent, CUevent)) \
   /* Graphs */ \
   X(cuGraphCreate, (CUgraph*, unsigned)) \

@@ -1,6 +1,7 @@
 """Measures the part of a card's time that programs get."""
 
 import contextlib
+import os
 import time
 from pathlib import Path
 
@@ -34,6 +35,12 @@ def worker(machine, env=None, device=0, **options):
     puppet = machine.puppet(env, **options).open(device)
     puppet.rounds_per_second = speed
     return puppet
+
+
+def confine_to_one_cpu(puppet):
+    """All of its threads, and so those that they start."""
+    for thread in Path(f"/proc/{puppet.pid}/task").iterdir():
+        os.sched_setaffinity(int(thread.name), [max(os.sched_getaffinity(0))])
 
 
 class Load:

@@ -18,6 +18,7 @@ from harness.shares import (
     busy,
     captured,
     charged,
+    confine_to_one_cpu,
     eventually,
     expect,
     left_queued,
@@ -100,6 +101,18 @@ def test_work_counts_when_its_stream_is_destroyed_before_it_ends(machine):
     stream = puppet.stream()
     puppet(puppet.work(0.5, stream), "; cuStreamDestroy_v2", stream, "; cuCtxSynchronize")
     charged(machine, puppet, more_than=0.3)
+
+
+@sim_only
+@pytest.mark.unsanitized("the CPU's work between two kernels would hold it to the share by itself")
+def test_short_kernels_count_when_each_sample_stops_the_launching_thread(machine):
+    puppet = worker(machine, machine.tenant(compute=10))
+    confine_to_one_cpu(puppet)
+    stream = puppet.stream()
+    step = f"{puppet.work(30e-6, stream)} ; cuStreamSynchronize {stream}"
+    load = Load(puppet, *[step] * 50, seconds=50 * 30e-6)
+    time.sleep(0.5)
+    expect({load: (0.05, 0.115)}, window=1)
 
 
 @sim_only

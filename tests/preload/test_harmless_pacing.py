@@ -8,7 +8,7 @@ import time
 import pytest
 from harness import GiB, cuda, wait_until
 from harness.files import record_of
-from harness.shares import KERNEL_SECONDS, Load, busy, cleared_flag, worker
+from harness.shares import KERNEL_SECONDS, Load, busy, cleared_flag, confine_to_one_cpu, worker
 
 sim_only = pytest.mark.sim_only
 
@@ -165,6 +165,27 @@ def test_contexts_may_end_while_busy(machine, ending):
         streams = (cuda.LEGACY_STREAM, cuda.PER_THREAD_STREAM, puppet.stream())
         launches = [puppet.work(KERNEL_SECONDS, stream) for stream in streams]
         puppet(" ; ".join(launches), ";", ending.format(context=context))
+        puppet.open()
+    Load.on(puppet).loop.advance()
+
+
+def test_launches_that_are_timed_on_a_shared_cpu_outlive_captures_and_contexts(machine):
+    puppet = worker(machine, machine.tenant(memory=2 * GiB, compute=80))
+    confine_to_one_cpu(puppet)
+    for turn in range(3 if machine.real else 12):
+        if turn % 3 == 1:
+            puppet("cuCtxCreate_v2 ? 0 0")
+            puppet.forget_kernels()
+        stream = puppet.stream()
+        launch = puppet.work(1e-5, stream)
+        for _ in range(100):
+            puppet(launch, "; cuStreamSynchronize", stream)
+            puppet(launch, "; cuStreamBeginCapture_v2", stream, cuda.GLOBAL, ";", launch)
+            assert puppet("cuGraphGetNodes", puppet("cuStreamEndCapture", stream, "?"), "0 ?") == 1
+        if turn % 3 == 1:
+            puppet(launch, "; cuCtxDestroy_v2", puppet("cuCtxGetCurrent ?"))
+        else:
+            puppet(launch, "; cuDevicePrimaryCtxReset_v2 0")
         puppet.open()
     Load.on(puppet).loop.advance()
 
