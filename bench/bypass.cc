@@ -1,8 +1,8 @@
 // Lets one process take turns with and without a limiter. It is preloaded before the limiter, and
 // hands out each entry point that the limiter replaces as a stub, which leads to either.
 //
-// Calls that are linked directly always reach the limiter. `throughput.py --profile` shows how much
-// of it is left in a bypassed turn.
+// Calls that are linked directly always reach the limiter, and its own threads go on as they
+// please. `throughput.py --profile` shows how much of it is left in a bypassed turn.
 #include <dlfcn.h>
 
 #include <array>
@@ -15,7 +15,7 @@
 
 namespace {
 
-// The driver's functions have no more parameters than this, and pass each on as it came.
+// A stub compiles to one jump, so it passes on whatever arguments there are.
 using Word = uintptr_t;
 using Entry = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 using LookUp = void* (*)(void*, const char*) noexcept;
@@ -31,6 +31,7 @@ std::mutex mutex;
 std::array<Pair<void*>, kMostStubs> pairs;
 size_t stubs_used = 0;
 size_t side = 0;
+bool replaces_launches = false;
 
 template <size_t kIndex>
 Word Stub(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k,
@@ -70,6 +71,7 @@ void* Choose(std::string_view name, bool second_version, const Pair<void*>& pair
     getters[second_version ? 1 : 0] = pair;
     return reinterpret_cast<void*>(second_version ? GetBoth<1> : GetBoth<0>);
   }
+  replaces_launches |= name.starts_with("cuLaunchKernel");
   size_t index = 0;
   while (index < stubs_used && pairs[index] != pair) ++index;
   if (index == kMostStubs) {
@@ -112,4 +114,8 @@ extern "C" void* dlsym(void* handle, const char* name) noexcept {
 }
 
 // Call it while no other thread uses the driver.
-extern "C" void BypassLimiter(bool bypassed) { side = bypassed ? 1 : 0; }
+// False if no launch has come through here, so that both sides would look alike.
+extern "C" bool BypassLimiter(bool bypassed) {
+  side = bypassed ? 1 : 0;
+  return replaces_launches;
+}

@@ -15,8 +15,9 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("ALIQUOT_BUILD") or HERE.parent / "build")
 LIBRARY = BUILD / "lib/libaliquot.so"
 MIB = 1 << 20
+OUT_OF_MEMORY = 2
 
-# Exits with 0 only if it gets 1.5 GiB.
+# Takes 1.5 GiB, and exits with the first error.
 TAKE_TOO_MUCH = """
 import ctypes as c
 cuda, handle = c.CDLL("libcuda.so.1"), c.c_void_p()
@@ -93,6 +94,11 @@ class Tenants:
         }
 
 
+def take_too_much(env: Environment) -> int:
+    command = [sys.executable, "-c", TAKE_TOO_MUCH]
+    return subprocess.run(command, env=env, capture_output=True).returncode
+
+
 @contextlib.contextmanager
 def tenants_of(library: Path) -> Iterator[Tenants]:
     """Ends the program unless the library loads and limits: it would otherwise look very fast."""
@@ -108,9 +114,10 @@ def tenants_of(library: Path) -> Iterator[Tenants]:
         if str(library) not in maps.stdout:
             sys.exit(f"cannot preload {library} (`make build` builds it)\n{maps.stderr}".strip())
         small = tenants.apart({"CUDA_DEVICE_MEMORY_LIMIT": "1g"})
-        taker = [sys.executable, "-c", TAKE_TOO_MUCH]
-        if subprocess.run(taker, env=small, capture_output=True).returncode == 0:
-            sys.exit(f"{library} limits nothing: a program got 1.5 GiB under a limit of 1 GiB")
+        status = take_too_much(small)
+        # Without a card there is nothing to limit.
+        if status != OUT_OF_MEMORY and take_too_much(tenants.bare()) == 0:
+            sys.exit(f"{library} limits nothing: 1.5 GiB under a limit of 1 gave result {status}")
         yield tenants
 
 

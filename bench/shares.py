@@ -6,6 +6,8 @@ half a second it is judged over 3 s or 50 kernels, whichever is longer. So 50 ms
 of 5 take 50 s, and everything about three minutes for each limiter.
 
 With --starved, all of a tenant's threads have one CPU, and share it with three processes that spin.
+With --shallow they have one CPU to themselves, and the tenant waits for each kernel. The card then
+idles between two kernels even when it is bare, so the work done is somewhat above the share.
 """
 
 import contextlib
@@ -31,7 +33,7 @@ from rig import (
     new_parser,
     positive,
 )
-from worker import Kernels, Worker, ask_all, pace, workers_in
+from worker import STEP_SECONDS, Kernels, Worker, ask_all, pace, workers_in
 
 SETTLING_SECONDS = 0.5
 WINDOW_SECONDS = 3
@@ -65,13 +67,13 @@ def limited_to(limit: int) -> Limits:
 
 
 @contextlib.contextmanager
-def one_crowded_cpu() -> Iterator[None]:
+def one_cpu(spinners: int) -> Iterator[None]:
     """For the processes that are started meanwhile, and this one."""
     cpus = os.sched_getaffinity(0)
     with contextlib.ExitStack() as stack:
         stack.callback(os.sched_setaffinity, 0, cpus)
         os.sched_setaffinity(0, [max(cpus)])
-        for _ in range(SPINNERS):
+        for _ in range(spinners):
             spin = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
             stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", spin])).kill)
         yield
@@ -180,6 +182,7 @@ def main() -> None:
     parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
     parser.add_argument("--bursts", action="store_true", help="also beside a server's short bursts")
     parser.add_argument("--starved", action="store_true")
+    parser.add_argument("--shallow", action="store_true")
     parser.add_argument("--json", type=Path, help="where to keep the results, for chart.py")
     options = parser.parse_args()
 
@@ -187,12 +190,14 @@ def main() -> None:
     print(card, flush=True)
     results: list[Result] = []
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
-        kernels = Kernels(bare)
+        kernels = Kernels(bare, 0 if options.shallow else STEP_SECONDS)
         if options.bursts:
             split_beside_bursts(limiters["aliquot"].bare(), kernels)
         for limiter, tenants in chosen(limiters, options).items():
             sweep = Sweep(limiter, tenants, kernels)
-            with one_crowded_cpu() if options.starved else contextlib.nullcontext():
+            with contextlib.ExitStack() as stack:
+                if options.starved or options.shallow:
+                    stack.enter_context(one_cpu(SPINNERS if options.starved else 0))
                 sweep.alone(options.limits, options.kernels)
                 for size in options.mixes:
                     sweep.together(MIXES[size])

@@ -7,7 +7,9 @@ A cap of 10 is the control: it is reached, and must come out low.
 
 Eager decoding is bound by Python, whose processes differ by several times what is to be measured.
 So each job is compared with itself: it takes short turns through the limiter and past it
-(bypass.cc). The error given is the standard error over the rounds, of four turns each.
+(bypass.cc). A cap's turns are longer, or it would live on the credit from the bare ones. The error
+given is the standard error over the rounds. A thread that a limiter keeps running at all times is
+on both sides, and so not counted.
 
 With --profile it shows instead in which files an eager job's main thread spends its time.
 
@@ -24,10 +26,11 @@ from collections.abc import Iterator
 from child import Answer, Child
 from rig import HERE, Card, Tenants, add_limiters, limiters_of, new_parser, positive, program
 
-# The rounds of each work. Only the eager one varies much.
-WORKS = {"training": 8, "graph": 16, "eager": 80}
-CONTROL, CONTROL_ROUNDS = "cap 10", 4
-TURN_SECONDS = 0.05
+# The seconds of turns for each job. Only the eager ones vary much.
+WORKS = {"training": 1.5, "graph": 1.5, "eager": 10}
+CONTROL, CONTROL_SECONDS, CONTROL_GETS_AT_MOST = "cap 10", 4, 0.8
+TURNS = ("bare", "limited", "limited", "bare")
+TURN_SECONDS, CAPPED_TURN_SECONDS = 0.07, 0.35
 PROFILE_SECONDS = 2
 MEMORY = {"CUDA_DEVICE_MEMORY_LIMIT": "16g"}
 LIMITS: dict[str, dict[str, object]] = {
@@ -69,26 +72,32 @@ def jobs_of(work: str, limiters: dict[str, Tenants]) -> Iterator[dict[str, Child
             job.dismiss()
 
 
-def take_round(name: str, job: Child) -> dict[str, float]:
+def take_round(name: str, job: Child, seconds: float) -> dict[str, float]:
     """Each side's pace, in an order that a steady drift does not favour."""
-    paces = {"bare": 0.0, "limited": 0.0}
-    for side in ("bare", "limited", "limited", "bare"):
-        paces[side] += ask(name, job, f"pace {side} {TURN_SECONDS}")["pace"] / 2
+    paces = dict.fromkeys(TURNS, 0.0)
+    for side in TURNS:
+        paces[side] += ask(name, job, f"pace {side} {seconds}")["pace"] / TURNS.count(side)
     return paces
 
 
 def measure(work: str, limiters: dict[str, Tenants], options: argparse.Namespace) -> None:
     with jobs_of(work, limiters) as jobs:
         for name, job in jobs.items():
-            count = CONTROL_ROUNDS if name.endswith(CONTROL) else options.rounds or WORKS[work]
-            rounds = [take_round(name, job) for _ in range(max(count, 2))]
+            is_control = name.endswith(CONTROL)
+            seconds = CONTROL_SECONDS if is_control else options.seconds or WORKS[work]
+            turn = CAPPED_TURN_SECONDS if "cap" in name else TURN_SECONDS
+            count = max(round(seconds / turn / len(TURNS)), 2)
+            rounds = [take_round(name, job, turn) for _ in range(count)]
             bare = statistics.mean(each["bare"] for each in rounds)
             gains = [(each["limited"] - each["bare"]) / bare for each in rounds]
+            got = 1 + statistics.mean(gains)
             print(
-                f"throughput {work:8} {name:24} {1 + statistics.mean(gains):7.2%} of {bare:.1f} "
-                f"steps a second, error {statistics.stdev(gains) / math.sqrt(len(gains)):.2%}",
+                f"throughput {work:8} {name:24} {got:7.2%} of {bare:.1f} steps a second, "
+                f"error {statistics.stdev(gains) / math.sqrt(count):.2%}",
                 flush=True,
             )
+            if is_control and got > CONTROL_GETS_AT_MOST:
+                sys.exit("the control was not slowed, so the other figures say nothing")
 
 
 def profile(limiters: dict[str, Tenants]) -> None:
@@ -105,7 +114,7 @@ def main() -> None:
     parser = new_parser(__doc__)
     add_limiters(parser)
     parser.add_argument("--works", nargs="+", choices=WORKS, default=list(WORKS))
-    parser.add_argument("--rounds", type=positive, help="for each job")
+    parser.add_argument("--seconds", type=positive, help="of turns, for each job")
     parser.add_argument("--profile", action="store_true")
     options = parser.parse_args()
     print(Card(), flush=True)

@@ -16,6 +16,9 @@ import torchvision
 from profiler import time_by_file
 from torch.nn import functional
 
+# Before each turn, as a sampler stays awake while either side keeps the stream busy.
+REST_SECONDS = 0.03
+
 Step = Callable[[], object]
 
 
@@ -99,10 +102,14 @@ def main() -> None:
     # Cores differ by more than is to be measured. The other threads exist by now, and stay free.
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     bypass_limiter = ctypes.CDLL(None).BypassLimiter
+    bypass_limiter.restype = ctypes.c_bool
+    if not bypass_limiter(False):
+        sys.exit("the limiter's launches do not pass through libbypass.so")
     print("{}", flush=True)
     for line in sys.stdin:
         verb, side, seconds = line.split()
         work = functools.partial(steps_per_second, step, float(seconds))
+        time.sleep(REST_SECONDS)
         bypass_limiter(side == "bare")
         answer = time_by_file(work) if verb == "profile" else {"pace": work()}
         bypass_limiter(False)

@@ -54,13 +54,15 @@ def pace(first: Answer, last: Answer) -> float:
 class Kernels:
     """The commands for kernels of each length, and their pace on the bare driver."""
 
-    def __init__(self, bare: Worker) -> None:
+    def __init__(self, bare: Worker, step: float = STEP_SECONDS) -> None:
         self._bare = bare
+        self._step = step
         self._paces: dict[float, float] = {}
         rounds = 200_000
         self._rounds_per_second = rounds * self._measure(f"run {rounds} 10 0")
 
-    def run(self, seconds: float, step: float = STEP_SECONDS, pause: float = 0) -> str:
+    def run(self, seconds: float, step: float | None = None, pause: float = 0) -> str:
+        step = self._step if step is None else step
         rounds = max(round(seconds * self._rounds_per_second), 1)
         return f"run {rounds} {max(round(step / seconds), 1)} {round(pause * 1e6)}"
 
