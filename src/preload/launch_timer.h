@@ -19,14 +19,19 @@ class LaunchTimer {
   void Stop(const Watch& watch, CUstream stream);
   void Cancel() { state_ = State::kIdle; }
 
-  // The length of the timed launch, once: when it has finished.
+  // The program's own time, from the timed launch to the next, is that outside our calls.
+  void BackToProgram();
+  bool IsNextLaunch(Nanos now);
+
+  // Once, when the timed launch has finished: its length, or the time until the next if that is
+  // less.
   std::optional<Nanos> Take();
 
   // `gone` is a context or its owner.
   void Forget(const void* gone);
 
  private:
-  enum class State { kIdle, kStarted, kStopped };
+  enum class State { kIdle, kStarted, kStopped, kFollowed };
 
   bool MayCallDriver() const { return !in_flight_.suspended() && !AnyCapture(); }
 
@@ -37,6 +42,8 @@ class LaunchTimer {
   const void* owner_ = nullptr;
   OwnEvent before_;
   OwnEvent after_;
+  Nanos in_program_since_ = 0;
+  Nanos until_next_ = 0;
 };
 
 }  // namespace aliquot::preload

@@ -51,11 +51,11 @@ bool Pacer::Admit(const Watch& watch, CUstream stream) {
   Wait wait = {watch, Now()};
   StartSampler();
   if (parked_ && waiters_ == 0) Charge({0, wait.began - parked_at_}, wait.began);
+  const bool may_be_timed = !timer_.IsNextLaunch(wait.began) && left_in_batch_ <= 0;
   ++waiters_;
   for (Nanos now = wait.began; !stopping_;) {
     const Nanos nap = Consider(wait, now);
-    // A launch after a sleep finds the caches cold, and is no fair example.
-    if (nap == kGo && now == wait.began) TimeIfWanted(watch, stream, now);
+    if (nap == kGo && may_be_timed && FloorApplies(now)) Time(watch, stream, now != wait.began);
     if (nap == kGo) break;
     // Waiting for one's own work to finish is what any program does, and is not counted.
     const bool is_held = meter_.held();
@@ -180,11 +180,20 @@ void Pacer::Open(Nanos now) {
   if (open && waiters_ > 1) FutexSignal(wake_waiters_);
 }
 
-// The timed launch is a batch of its own. So it reports itself, and the batches after it do not
-// keep step with a rhythm of the program's.
-void Pacer::TimeIfWanted(const Watch& watch, CUstream stream, Nanos now) {
-  if (const auto length = timer_.Take()) floor_.Timed(*length, now);
-  if (floor_.wants_timing() && FloorApplies() && timer_.Start(watch, stream)) SetBatchSize(1);
+bool Pacer::FloorApplies(Nanos now) const {
+  return floor_.IsInForce(now) && backlog_.batching().in_flight > 0 && accounts_.others_busy() == 0;
+}
+
+// For the first launch after a full batch. It becomes a batch of its own, so it reports itself, and
+// the batches after it do not keep step with a rhythm of the program's.
+void Pacer::Time(const Watch& watch, CUstream stream, bool has_slept) {
+  if (const auto length = timer_.Take()) floor_.Timed(*length);
+  // Samples do see a long queue. And after a sleep the caches are cold, which is no fair example.
+  if (backlog_.size() > 1 || (!has_slept && !timer_.Start(watch, stream))) {
+    floor_.Timed(0);
+  } else if (!has_slept) {
+    SetBatchSize(1);
+  }
 }
 
 // Starts a batch, or shortens the one that is under way.
@@ -210,10 +219,11 @@ void Pacer::Report(Watch& watch, CUstream stream) {
   open_.store(false, std::memory_order_relaxed);
   const int launches = std::exchange(unmarked_, 0) + std::exchange(batch_size_, 0);
   const Nanos elapsed = now - std::exchange(batch_ended_, now);
-  const Nanos shortfall = FloorApplies() ? floor_.Shortfall(launches, elapsed, now) : 0;
+  const Nanos shortfall = FloorApplies(now) ? floor_.Shortfall(launches, elapsed) : 0;
   if (shortfall > 0) Charge({shortfall, 0}, now);
   bursts_.BatchEnded(backlog_.batching().duration);
   backlog_.EndBatch(watch, stream, launches);
+  timer_.BackToProgram();
 }
 
 void Pacer::AfterFailedLaunch() {

@@ -86,10 +86,8 @@ class Pacer {
   void Open(Nanos now);
   void SetBatchSize(int launches);
   void Report(Watch& watch, CUstream stream);
-  bool FloorApplies() const {
-    return backlog_.batching().in_flight > 0 && accounts_.others_busy() == 0;
-  }
-  void TimeIfWanted(const Watch& watch, CUstream stream, Nanos now);
+  bool FloorApplies(Nanos now) const;
+  void Time(const Watch& watch, CUstream stream, bool has_slept);
 
   void StartSampler();
   void RunSampler();

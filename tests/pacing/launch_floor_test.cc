@@ -13,10 +13,10 @@ constexpr Nanos kElapsed = 4 * kMillisecond;
 double MeanShortfall(Nanos length, Nanos sampled) {
   LaunchFloor floor;
   Nanos added = 0;
-  for (Nanos now = 0; now < kBatches * kElapsed; now += kElapsed) {
-    floor.Timed(length, now);
+  for (int timing = 0; timing < kBatches; ++timing) floor.Timed(length);
+  for (int batch = 0; batch < kBatches; ++batch) {
     floor.Charged(sampled);
-    const Nanos shortfall = floor.Shortfall(kLaunches, kElapsed, now);
+    const Nanos shortfall = floor.Shortfall(kLaunches, kElapsed);
     floor.Charged(shortfall);
     added += shortfall;
   }
@@ -36,18 +36,25 @@ TEST(LaunchFloor, NeverChargesMoreThanTheTimeThatPassed) {
 TEST(LaunchFloor, AnHonestPastBuysLittle) {
   LaunchFloor floor;
   floor.Charged(100 * kSecond);
-  floor.Timed(100 * kMicrosecond, 0);
-  EXPECT_GE(floor.Shortfall(1000, kSecond, 0), 50 * kMillisecond);
+  for (int timing = 0; timing < kBatches; ++timing) floor.Timed(100 * kMicrosecond);
+  EXPECT_GE(floor.Shortfall(1000, kSecond), 50 * kMillisecond);
 }
 
-TEST(LaunchFloor, EndsWhenSamplesNoLongerIntrude) {
+TEST(LaunchFloor, OneLongKernelAmongShortOnesAddsNothing) {
   LaunchFloor floor;
-  EXPECT_FALSE(floor.wants_timing());
-  floor.SampleIntruded();
-  EXPECT_TRUE(floor.wants_timing());
-  floor.Timed(100 * kMicrosecond, 0);
-  EXPECT_FALSE(floor.wants_timing());
-  EXPECT_EQ(floor.Shortfall(1000, kSecond, 2 * kSecond), 0);
+  floor.Timed(kSecond);
+  EXPECT_EQ(floor.Shortfall(1000, kSecond), 0);
+}
+
+TEST(LaunchFloor, EndsWhenSamplesNoLongerIntrudeAndThenStartsAfresh) {
+  LaunchFloor floor;
+  EXPECT_FALSE(floor.IsInForce(kSecond));
+  floor.SampleIntruded(kSecond);
+  for (int timing = 0; timing < kBatches; ++timing) floor.Timed(100 * kMicrosecond);
+  EXPECT_TRUE(floor.IsInForce(kSecond + kMillisecond));
+  EXPECT_FALSE(floor.IsInForce(3 * kSecond));
+  floor.SampleIntruded(3 * kSecond);
+  EXPECT_EQ(floor.Shortfall(1000, kSecond), 0);
 }
 
 }  // namespace

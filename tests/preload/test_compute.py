@@ -116,6 +116,24 @@ def test_short_kernels_count_when_each_sample_stops_the_launching_thread(machine
 
 
 @sim_only
+@pytest.mark.unsanitized("launching takes as long as such kernels")
+@pytest.mark.parametrize("shape", ["long_first", "long_and_waited_for", "overlapping"])
+def test_timing_some_launches_does_not_hold_a_tenant_that_is_within_its_share(machine, shape):
+    puppet = worker(machine, machine.tenant(compute=10))
+    confine_to_one_cpu(puppet)
+    streams = [puppet.stream() for _ in range(8)]
+    long, short = puppet.work(3e-4, streams[0]), f"repeat 200 {puppet.work(1e-6, streams[0])}"
+    steps = {
+        "long_first": [long, short],
+        "long_and_waited_for": [long, "cuCtxSynchronize", short],
+        "overlapping": [puppet.work(5e-5, stream) for stream in streams] * 10,
+    }[shape]
+    load = Load(puppet, *steps, "cuCtxSynchronize", seconds=5e-4, pause=0.01)
+    time.sleep(1.5)
+    expect({load: (0.033, 0.05)}, window=0.5)
+
+
+@sim_only
 def test_a_program_that_never_waits_for_its_work_cannot_run_ahead(puppet):
     expect({Load(puppet, f"repeat 10 {puppet.work(KERNEL_SECONDS)}"): near(30)})
 
