@@ -43,14 +43,18 @@ bool IsAmount(const std::string& resource, const placement::Vendor& vendor) {
 
 // Any device plugin, ours or another such as that for static MIG, sets kVisibleDevices itself, and
 // the pod's own value would win.
-bool GetsCardsFromPlugin(const placement::Container& container, const placement::Vendor& vendor) {
-  return std::ranges::any_of(container.limits, [&](const auto& limit) {
-    const std::string& name = limit.first;
-    const bool alike = name == vendor.count_resource ||
-                       name.starts_with(vendor.annotation_prefix) ||
-                       name.find("gpu") != std::string::npos;
-    return alike && !IsAmount(name, vendor) && AmountOf(container, name) > 0;
-  });
+enum class PluginCards { kNone, kPerhaps, kSurely };
+
+PluginCards CardsFromPlugin(const placement::Container& container,
+                            const placement::Vendor& vendor) {
+  PluginCards found = PluginCards::kNone;
+  for (const auto& [name, amount] : container.limits) {
+    const bool surely = name == vendor.count_resource || name.starts_with(vendor.annotation_prefix);
+    const bool alike = surely || name.find("gpu") != std::string::npos;
+    if (!alike || IsAmount(name, vendor) || AmountOf(container, name) <= 0) continue;
+    found = std::max(found, surely ? PluginCards::kSurely : PluginCards::kPerhaps);
+  }
+  return found;
 }
 
 bool NamesOurResources(const Written& container, const Options& options) {
@@ -177,11 +181,12 @@ Decision DecideNewPod(const Subject& subject, const Options& options) {
   if (!MayHideCards(pod, options)) return decision;
   for (size_t i = 0; i < pod.containers.size(); ++i) {
     const Written& written = subject.containers[i];
-    const bool gets_cards = (ours && placement::WantsCards(pod.containers[i], vendor)) ||
-                            GetsCardsFromPlugin(pod.containers[i], vendor);
-    if (!gets_cards) {
+    const PluginCards cards = ours && placement::WantsCards(pod.containers[i], vendor)
+                                  ? PluginCards::kSurely
+                                  : CardsFromPlugin(pod.containers[i], vendor);
+    if (cards == PluginCards::kNone) {
       HideCards(written, decision.patch);
-    } else if (written.Sets(kVisibleDevices, kNoCards)) {
+    } else if (cards == PluginCards::kSurely && written.Sets(kVisibleDevices, kNoCards)) {
       // Hidden in an earlier review, before another webhook gave it cards.
       decision.patch.SetVariables(written, {{kVisibleDevices, std::nullopt}});
     }

@@ -120,6 +120,12 @@ def test_cards_are_shown_again_to_a_container_that_has_come_to_ask(api_server, f
             assert not webhook.response(pod(main)).get("warnings")
 
 
+def test_a_container_with_another_makers_card_may_hide_nvidias(webhook):
+    intel = {"limits": {"gpu.intel.com/i915": "1"}}
+    main = container(resources=intel, env={"NVIDIA_VISIBLE_DEVICES": "void"})
+    assert env_of(webhook.admit(main)) == HIDDEN
+
+
 def test_amounts_that_do_not_mean_what_they_say_get_a_warning(webhook):
     response = webhook.response(pod(container(gpumem=100, gpumem_percentage=50, gpucores=200)))
     assert response["allowed"]
