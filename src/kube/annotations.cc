@@ -172,8 +172,9 @@ std::vector<std::string> MisspeltCardKeys(std::string_view text) {
     for (const auto& [key, value] : item.Entries()) {
       const std::string meant = placement::MeantBy(key, kKeys);
       if (meant.empty() || item[meant].present() || !named.insert(meant).second) continue;
-      warnings.push_back(std::string(kRegisterKey) + ": " + key +
-                         " is not a key of a card; did you mean " + meant + "?");
+      std::string& warning = warnings.emplace_back(kRegisterKey);
+      warning.append(": ").append(key).append(" is not a key of a card; did you mean ");
+      warning.append(meant).append("?");
     }
   }
   return warnings;
