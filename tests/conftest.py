@@ -1,5 +1,6 @@
 """The --gpu and --cluster options, the markers and the shared fixtures."""
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A script's background job ignores it, and so would the programs that the tests interrupt.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "sim_only: needs the simulated driver; left out with --gpu")
     config.addinivalue_line("markers", "gpu_only: needs a real card; left out without --gpu")
 
