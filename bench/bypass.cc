@@ -13,6 +13,8 @@
 #include <string_view>
 #include <utility>
 
+#include "libc_dlsym.h"
+
 namespace {
 
 // A stub compiles to one jump, so it passes on whatever arguments there are.
@@ -83,11 +85,7 @@ void* Choose(std::string_view name, bool second_version, const Pair<void*>& pair
 }
 
 Pair<LookUp> FindLookUps() {
-  void* of_libc = nullptr;
-  for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
-    if (of_libc == nullptr) of_libc = dlvsym(dlopen("libdl.so.2", RTLD_NOW), "dlsym", version);
-  }
-  const auto bare = reinterpret_cast<LookUp>(of_libc);
+  const auto bare = reinterpret_cast<LookUp>(aliquot::bench::FindDlsymOfLibc());
   return {reinterpret_cast<LookUp>(bare(RTLD_NEXT, "dlsym")), bare};
 }
 

@@ -10,6 +10,7 @@
 
 #include "core/clock.h"
 #include "core/size.h"
+#include "libc_dlsym.h"
 #include "setup.h"
 
 namespace aliquot::bench {
@@ -37,10 +38,7 @@ Driver Resolve(driver::SymbolResolver find) {
 }
 
 driver::SymbolResolver DlsymOfLibc() {
-  void* found = nullptr;
-  for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
-    if (found == nullptr) found = dlvsym(OpenDriver("libdl.so.2"), "dlsym", version);
-  }
+  void* found = FindDlsymOfLibc();
   Must(found == nullptr ? 1U : 0U, "dlvsym");
   return reinterpret_cast<driver::SymbolResolver>(found);
 }

@@ -7,7 +7,8 @@ import json
 import ssl
 import threading
 
-CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+from scheduler.admission.webhook import CONFIGURATIONS
+
 NAME = "z-later"
 
 
