@@ -40,7 +40,7 @@ std::optional<Nanos> LaunchTimer::Take() {
   if (state_ != State::kFollowed || !MayCallDriver() || after_.IsUnfinished()) return std::nullopt;
   state_ = State::kIdle;
   const ContextScope scope(context_);
-  return std::min(after_.TimeSince(before_).value_or(0), until_next_);
+  return std::min(after_.TimeSince(before_), until_next_);
 }
 
 void LaunchTimer::Forget(const void* gone) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <utility>
 
 #include "preload/capture.h"
@@ -25,13 +24,13 @@ class OwnEvent {
     return event_ != nullptr && Cuda().cuEventQuery(event_) == CUDA_ERROR_NOT_READY;
   }
 
-  // Both have finished, and were made with timing.
-  std::optional<Nanos> TimeSince(const OwnEvent& earlier) const {
+  // Both have finished, and were made with timing. 0 if the driver cannot tell.
+  Nanos TimeSince(const OwnEvent& earlier) const {
     const RelaxedCapture relaxed;
     float milliseconds = 0;
     if (Cuda().cuEventElapsedTime(&milliseconds, earlier.event_, event_) != CUDA_SUCCESS ||
         milliseconds < 0) {
-      return std::nullopt;
+      return 0;
     }
     return static_cast<Nanos>(static_cast<double>(milliseconds) * kMillisecond);
   }

@@ -55,8 +55,10 @@ bool Pacer::Admit(const Watch& watch, CUstream stream) {
   ++waiters_;
   for (Nanos now = wait.began; !stopping_;) {
     const Nanos nap = Consider(wait, now);
-    if (nap == kGo && may_be_timed && FloorApplies(now)) Time(watch, stream, now != wait.began);
-    if (nap == kGo) break;
+    if (nap == kGo) {
+      if (may_be_timed && FloorApplies(now)) Time(watch, stream, now != wait.began);
+      break;
+    }
     // Waiting for one's own work to finish is what any program does, and is not counted.
     const bool is_held = meter_.held();
     Nap(now, nap);
@@ -188,12 +190,10 @@ bool Pacer::FloorApplies(Nanos now) const {
 // the batches after it do not keep step with a rhythm of the program's.
 void Pacer::Time(const Watch& watch, CUstream stream, bool has_slept) {
   if (const auto length = timer_.Take()) floor_.Timed(*length);
-  // Samples do see a long queue. And after a sleep the caches are cold, which is no fair example.
-  if (backlog_.size() > 1 || (!has_slept && !timer_.Start(watch, stream))) {
-    floor_.Timed(0);
-  } else if (!has_slept) {
-    SetBatchSize(1);
-  }
+  if (backlog_.size() > 1) return floor_.Timed(0);  // Samples do see a long queue.
+  if (has_slept) return;  // The caches are cold, which is no fair example.
+  if (!timer_.Start(watch, stream)) return floor_.Timed(0);
+  SetBatchSize(1);
 }
 
 // Starts a batch, or shortens the one that is under way.
