@@ -6,8 +6,7 @@ half a second it is judged over 3 s or 50 kernels, whichever is longer. So 50 ms
 of 5 take 50 s, and everything about three minutes for each limiter.
 
 With --starved, all of a tenant's threads have one CPU, and share it with three processes that spin.
-With --shallow they have one CPU to themselves, and the tenant waits for each kernel. The card then
-idles between two kernels even when it is bare, so the work done is somewhat above the share.
+With --shallow they have one CPU to themselves, and the tenant waits for each kernel.
 """
 
 import contextlib

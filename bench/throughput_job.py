@@ -100,7 +100,8 @@ def main() -> None:
         step = training() if sys.argv[1] == "training" else decoding(sys.argv[1] == "graph")
     steps_per_second(step, 0.1)
     # Cores differ by more than is to be measured. The other threads exist by now, and stay free.
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(cpus)])
     bypass_limiter = ctypes.CDLL(None).BypassLimiter
     bypass_limiter.restype = ctypes.c_bool
     if not bypass_limiter(False):
@@ -114,6 +115,7 @@ def main() -> None:
         answer = time_by_file(work) if verb == "profile" else {"pace": work()}
         bypass_limiter(False)
         print(json.dumps(answer), flush=True)
+    os.sched_setaffinity(0, cpus)  # Or all the jobs would end on one core, one after another.
 
 
 if __name__ == "__main__":
