@@ -2,10 +2,11 @@
 //
 // It obeys a line of input between two steps, and answers each with a line of JSON.
 //
-//   run ROUNDS KERNELS PAUSE_US   from now on, steps of so many kernels and a wait for them
-//   rest                          no more steps
-//   mark                          only the answer
-//   cost                          answers with what a limiter's threads have used
+//   run ROUNDS KERNELS PAUSE_US CPU_US   from now on, steps of a pause, so many kernels and a wait
+//                                        for them, with work on the CPU after each launch
+//   rest                                 no more steps
+//   mark                                 only the answer
+//   cost                                 answers with what a limiter's threads have used
 //
 // With `sleeping`, it waits for the card without spinning.
 #include <poll.h>
@@ -32,6 +33,10 @@ double Seconds(Nanos time) { return static_cast<double>(time) / kSecond; }
 bool HasInput() {
   pollfd input = {STDIN_FILENO, POLLIN, 0};
   return poll(&input, 1, 0) > 0;
+}
+
+void Compute(Nanos length) {
+  for (const Nanos end = Now() + length; Now() < end;) continue;
 }
 
 // The moment is that at which the last step ended. The steps' lengths are since the last answer.
@@ -69,11 +74,12 @@ void Serve(const Setup& setup) {
   uint32_t rounds = 0;
   unsigned per_step = 0;
   useconds_t pause = 0;
+  useconds_t on_cpu = 0;
   uint64_t kernels = 0;
   Nanos moment = Now();
   std::vector<Nanos> lengths;
   for (std::string verb = "mark"; std::cin; std::cin >> verb) {
-    if (verb == "run") std::cin >> rounds >> per_step >> pause;
+    if (verb == "run") std::cin >> rounds >> per_step >> pause >> on_cpu;
     if (verb == "rest") per_step = 0;
     verb == "cost" ? AnswerCost() : Answer(kernels, moment, lengths);
     while (per_step != 0) {
@@ -81,6 +87,7 @@ void Serve(const Setup& setup) {
       const Nanos began = Now();
       for (unsigned count = 0; count < per_step; ++count) {
         Must(setup.Launch(setup.cuda, rounds), "cuLaunchKernel");
+        if (on_cpu != 0) Compute(on_cpu * kMicrosecond);
       }
       Must(setup.cuda.cuStreamSynchronize(setup.stream), "cuStreamSynchronize");
       moment = Now();

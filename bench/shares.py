@@ -7,6 +7,7 @@ of 5 take 50 s, and everything about three minutes for each limiter.
 
 With --starved, all of a tenant's threads have one CPU, and share it with three processes that spin.
 With --shallow they have one CPU to themselves, and the tenant waits for each kernel.
+With --computing it has that CPU too, and works on it after each launch for as long as the kernel.
 """
 
 import contextlib
@@ -182,6 +183,7 @@ def main() -> None:
     parser.add_argument("--bursts", action="store_true", help="also beside a server's short bursts")
     parser.add_argument("--starved", action="store_true")
     parser.add_argument("--shallow", action="store_true")
+    parser.add_argument("--computing", action="store_true")
     parser.add_argument("--json", type=Path, help="where to keep the results, for chart.py")
     options = parser.parse_args()
 
@@ -189,13 +191,13 @@ def main() -> None:
     print(card, flush=True)
     results: list[Result] = []
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
-        kernels = Kernels(bare, 0 if options.shallow else STEP_SECONDS)
+        kernels = Kernels(bare, 0 if options.shallow else STEP_SECONDS, options.computing)
         if options.bursts:
             split_beside_bursts(limiters["aliquot"].bare(), kernels)
         for limiter, tenants in chosen(limiters, options).items():
             sweep = Sweep(limiter, tenants, kernels)
             with contextlib.ExitStack() as stack:
-                if options.starved or options.shallow:
+                if options.starved or options.shallow or options.computing:
                     stack.enter_context(one_cpu(SPINNERS if options.starved else 0))
                 sweep.alone(options.limits, options.kernels)
                 for size in options.mixes:

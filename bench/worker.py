@@ -52,19 +52,24 @@ def pace(first: Answer, last: Answer) -> float:
 
 
 class Kernels:
-    """The commands for kernels of each length, and their pace on the bare driver."""
+    """The commands for kernels of each length, and their pace on the bare driver.
 
-    def __init__(self, bare: Worker, step: float = STEP_SECONDS) -> None:
+    A worker that is `computing` works on its CPU after each launch, for as long as the kernel.
+    """
+
+    def __init__(self, bare: Worker, step: float = STEP_SECONDS, computing: bool = False) -> None:
         self._bare = bare
         self._step = step
+        self._computing = computing
         self._paces: dict[float, float] = {}
         rounds = 200_000
-        self._rounds_per_second = rounds * self._measure(f"run {rounds} 10 0")
+        self._rounds_per_second = rounds * self._measure(f"run {rounds} 10 0 0")
 
     def run(self, seconds: float, step: float | None = None, pause: float = 0) -> str:
         step = self._step if step is None else step
         rounds = max(round(seconds * self._rounds_per_second), 1)
-        return f"run {rounds} {max(round(step / seconds), 1)} {round(pause * 1e6)}"
+        on_cpu = round(seconds * 1e6) if self._computing else 0
+        return f"run {rounds} {max(round(step / seconds), 1)} {round(pause * 1e6)} {on_cpu}"
 
     def bare_pace(self, seconds: float) -> float:
         """Call it first while the card is idle."""

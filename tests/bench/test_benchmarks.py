@@ -61,7 +61,7 @@ def test_a_peer_that_was_not_named_cannot_be_chosen(machine):
     assert result.returncode == 1 and "--only peer needs --peer" in result.stderr
 
 
-@pytest.mark.parametrize("flags", [[], ["--starved"], ["--shallow"]], ids=str)
+@pytest.mark.parametrize("flags", [[], ["--starved"], ["--shallow"], ["--computing"]], ids=str)
 def test_a_share_is_the_work_done_against_the_bare_cards(machine, flags):
     kept = machine.folder / "shares.json"
     options = [*flags, "--limits", 30, "--kernels", 2000, "--mixes", "--json", kept]
