@@ -191,9 +191,18 @@ bool Pacer::FloorApplies(Nanos now) const {
 void Pacer::Time(const Watch& watch, CUstream stream, bool has_slept) {
   if (const auto length = timer_.Take()) floor_.Timed(*length);
   if (backlog_.size() > 1) return floor_.Timed(0);  // Samples do see a long queue.
-  if (has_slept) return;  // The caches are cold, which is no fair example.
+  if (has_slept) return WarmUp();
   if (!timer_.Start(watch, stream)) return floor_.Timed(0);
   SetBatchSize(1);
+}
+
+// A launch with cold caches is no fair example, and in a tenant that is held every batch may begin
+// with one. So part of a batch goes first, and the launch after that is timed.
+void Pacer::WarmUp() {
+  const int most = backlog_.batching().launches / 2;
+  if (batch_was_cut_ || most == 0) return;
+  const Nanos by_chance = batch_ended_ / kMicrosecond;
+  SetBatchSize(1 + static_cast<int>(by_chance % most));
 }
 
 // Starts a batch, or shortens the one that is under way.
@@ -220,7 +229,9 @@ void Pacer::Report(Watch& watch, CUstream stream) {
   const int launches = std::exchange(unmarked_, 0) + std::exchange(batch_size_, 0);
   const Nanos elapsed = now - std::exchange(batch_ended_, now);
   const Nanos shortfall = FloorApplies(now) ? floor_.Shortfall(launches, elapsed) : 0;
-  if (shortfall > 0) Charge({shortfall, 0}, now);
+  // Left for the end of a full batch, or its debt would put the launch to be timed to sleep.
+  batch_was_cut_ = launches < backlog_.batching().launches;
+  if (shortfall > 0 && !batch_was_cut_) Charge({shortfall, 0}, now);
   bursts_.BatchEnded(backlog_.batching().duration);
   backlog_.EndBatch(watch, stream, launches);
   timer_.BackToProgram();

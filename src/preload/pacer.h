@@ -88,6 +88,7 @@ class Pacer {
   void Report(Watch& watch, CUstream stream);
   bool FloorApplies(Nanos now) const;
   void Time(const Watch& watch, CUstream stream, bool has_slept);
+  void WarmUp();
 
   void StartSampler();
   void RunSampler();
@@ -123,6 +124,7 @@ class Pacer {
   int batch_size_ = 0;  // What left_in_batch_ was last set to.
   int unmarked_ = 0;    // Launches between the end of the last batch and then.
   Nanos batch_ended_ = 0;
+  bool batch_was_cut_ = false;   // The last one had fewer launches than planned.
   const Watch* busy_ = nullptr;  // As last observed or reported.
   Nanos last_busy_ = 0;
   int launching_cpu_ = -1;

@@ -117,6 +117,21 @@ def test_short_kernels_count_when_each_sample_stops_the_launching_thread(machine
 
 @sim_only
 @pytest.mark.unsanitized("launching takes as long as such kernels")
+@pytest.mark.parametrize("lengths", [(20, 50), (60, 15)], ids=["longer", "shorter"])
+def test_launches_are_timed_afresh_while_the_tenant_is_held(machine, lengths):
+    puppet = worker(machine, machine.tenant(compute=25))
+    confine_to_one_cpu(puppet)
+    stream = puppet.stream()
+    for microseconds in lengths:
+        step = [puppet.work(microseconds / 1e6, stream), f"compute {microseconds}"] * 50
+        load = Load(puppet, *step, seconds=50 * microseconds / 1e6)
+        time.sleep(1)
+        expect({load: (0.21, 0.28)}, window=0.5)
+        load.loop.stop()
+
+
+@sim_only
+@pytest.mark.unsanitized("launching takes as long as such kernels")
 @pytest.mark.parametrize("shape", ["long_first", "long_and_waited_for", "overlapping"])
 def test_timing_some_launches_does_not_hold_a_tenant_that_is_within_its_share(machine, shape):
     puppet = worker(machine, machine.tenant(compute=10))

@@ -33,6 +33,13 @@ Reply Echo(Words words) {
   return {0, {FromNumber<const char*>(arguments.Add(Word(words, 0)))}};
 }
 
+// compute MICROSECONDS: keeps the CPU for so long.
+Reply Compute(Words words) {
+  const uint64_t end = Now() + Number(Word(words, 0)) * aliquot::kMicrosecond;
+  while (Now() < end) continue;
+  return {};
+}
+
 // The tables are never destroyed, since a loop may still use them during exit.
 using Table = std::map<std::string, Reply (*)(Words)>;
 
@@ -47,7 +54,7 @@ const Table& kCommands =
                {"repeat", Repeat},     {"stop", Stop},   {"close_descriptors", CloseDescriptors},
                {"progress", Progress}, {"fork", Fork},   {"exec", Exec},
                {"exit", Exit},         {"pid", Pid},     {"poke", Poke},
-               {"peek", Peek},         {"echo", Echo}};
+               {"peek", Peek},         {"echo", Echo},   {"compute", Compute}};
 
 }  // namespace
 
