@@ -31,9 +31,10 @@ bool NamesPod(std::string_view word) {
 
 void AddClusterCommands(CommandLine& line, char** argv) {
   const auto action = [argv](Machine&) -> int { HandOver(argv); };
-  for (Command* command :
-       {&line.Add("status", "Show a cluster's cards, booked against used"),
-        &line.Add("why", "Explain why a pod waits, and which request would fit")}) {
+  Command& status = line.Add("status", "Show a cluster's cards, booked against used");
+  Command& why = line.Add("why", "Explain why a pod waits, and which request would fit");
+  why.Positional("POD", "NAME, pod/NAME or NAMESPACE/NAME");
+  for (Command* command : {&status, &why}) {
     command->BelongsTo(kProgram);
     command->OnRun(action);
   }

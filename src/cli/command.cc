@@ -89,8 +89,12 @@ void Command::TakeRest(std::vector<std::string>& words) {
 }
 
 manual::Command Command::Describe() const {
-  if (!owner_.empty()) return {app_.get_name(), app_.get_description(), "See " + owner_ + "(1)."};
   manual::Command command = manual::Describe(app_);
+  if (!owner_.empty()) {
+    command.options.clear();
+    command.notes = "See " + owner_ + "(1).";
+    return command;
+  }
   command.runs_command = rest_.has_value();
   for (manual::Argument& argument : command.positionals) {
     if (argument.placeholder != tenant_positional_) continue;

@@ -48,7 +48,7 @@ class Command {
   // Everything after "--" or from the first word that is no option, untouched.
   const std::vector<std::string>& Rest(const std::string& usage);
 
-  // Says in the man page that `program` reads this command's arguments, and leaves them out there.
+  // Says in the man page that `program` reads this command's options, and leaves them out there.
   void BelongsTo(const std::string& program) { owner_ = program; }
 
   // The exit status for an Error and for bad arguments, instead of 1 and 2.

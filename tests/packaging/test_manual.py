@@ -49,6 +49,12 @@ def test_the_page_and_the_completions_have_every_option_of_the_help(prefix, need
     assert helped <= set(re.findall(r"--[\w-]+", shown.stdout))
 
 
+@pytest.mark.parametrize("name", ["aliquot", "kubectl-aliquot"])
+def test_the_page_says_that_why_takes_a_pod(prefix, name):
+    page = (prefix / f"share/man/man1/{name}.1").read_text()
+    assert re.search(r"aliquot why\\fR .* \\fIPOD\\fR$", page, re.M)
+
+
 @pytest.fixture(scope="module")
 def terminal_env(prefix):
     """With the tenant train-7 running, and a folder that holds cluster.yaml."""
