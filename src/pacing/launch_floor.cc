@@ -18,7 +18,7 @@ constexpr Nanos kMostOverpaid = 30 * kMillisecond;
 }  // namespace
 
 void LaunchFloor::SampleIntruded(Nanos now) {
-  if (!IsInForce(now)) mean_length_ = 0;
+  if (!IsInForce(now)) mean_length_ = unpaid_ = 0;
   in_force_until_ = now + kInForceFor;
 }
 

@@ -22,7 +22,8 @@ class LaunchFloor {
   // All that the process is charged, including what Shortfall returned.
   void Charged(Nanos card_time);
 
-  // The card time to charge beyond the samples, after `launches` more that were made in `elapsed`.
+  // The card time to charge beyond the samples, after `launches` more that were made in `elapsed`,
+  // not counting holds.
   Nanos Shortfall(int launches, Nanos elapsed);
 
  private:

@@ -56,14 +56,17 @@ bool Pacer::Admit(const Watch& watch, CUstream stream) {
   for (Nanos now = wait.began; !stopping_;) {
     const Nanos nap = Consider(wait, now);
     if (nap == kGo) {
-      if (may_be_timed && FloorApplies(now)) Time(watch, stream, now != wait.began);
+      if (may_be_timed && FloorApplies(now)) Time(wait, stream);
       break;
     }
     // Waiting for one's own work to finish is what any program does, and is not counted.
     const bool is_held = meter_.held();
     Nap(now, nap);
     const Nanos before = std::exchange(now, Now());
+    wait.has_slept = true;
     if (!is_held) continue;
+    wait.was_held = true;
+    held_in_batch_ += (now - before) / waiters_;
     accounts_.CountWaiting((now - before) / waiters_);
     bursts_.Held();
   }
@@ -188,11 +191,13 @@ bool Pacer::FloorApplies(Nanos now) const {
 
 // For the first launch after a full batch. It becomes a batch of its own, so it reports itself, and
 // the batches after it do not keep step with a rhythm of the program's.
-void Pacer::Time(const Watch& watch, CUstream stream, bool has_slept) {
+void Pacer::Time(const Wait& wait, CUstream stream) {
   if (const auto length = timer_.Take()) floor_.Timed(*length);
-  if (backlog_.size() > 1) return floor_.Timed(0);  // Samples do see a long queue.
-  if (has_slept) return WarmUp();
-  if (!timer_.Start(watch, stream)) return floor_.Timed(0);
+  const bool may_queue = backlog_.batching().in_flight > 1;
+  if (wait.was_held && may_queue && backlog_.size() <= 1) return WarmUp();
+  // Samples do see a queue that is long, or that was waited for. A cut batch would let it run dry.
+  if (backlog_.size() > 1 || wait.has_slept) return floor_.Timed(0);
+  if (!timer_.Start(wait.watch, stream)) return floor_.Timed(0);
   SetBatchSize(1);
 }
 
@@ -228,7 +233,8 @@ void Pacer::Report(Watch& watch, CUstream stream) {
   open_.store(false, std::memory_order_relaxed);
   const int launches = std::exchange(unmarked_, 0) + std::exchange(batch_size_, 0);
   const Nanos elapsed = now - std::exchange(batch_ended_, now);
-  const Nanos shortfall = FloorApplies(now) ? floor_.Shortfall(launches, elapsed) : 0;
+  const Nanos flowed = std::max<Nanos>(elapsed - std::exchange(held_in_batch_, 0), 0);
+  const Nanos shortfall = FloorApplies(now) ? floor_.Shortfall(launches, flowed) : 0;
   // Left for the end of a full batch, or its debt would put the launch to be timed to sleep.
   batch_was_cut_ = launches < backlog_.batching().launches;
   if (shortfall > 0 && !batch_was_cut_) Charge({shortfall, 0}, now);

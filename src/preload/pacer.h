@@ -71,6 +71,8 @@ class Pacer {
     Nanos began = 0;
     Nanos deadline = kNever;
     bool is_new = true;
+    bool has_slept = false;
+    bool was_held = false;  // Rather than only waiting for the program's own work.
   };
 
   bool Admit(const Watch& watch, CUstream stream);
@@ -87,7 +89,7 @@ class Pacer {
   void SetBatchSize(int launches);
   void Report(Watch& watch, CUstream stream);
   bool FloorApplies(Nanos now) const;
-  void Time(const Watch& watch, CUstream stream, bool has_slept);
+  void Time(const Wait& wait, CUstream stream);
   void WarmUp();
 
   void StartSampler();
@@ -124,6 +126,7 @@ class Pacer {
   int batch_size_ = 0;  // What left_in_batch_ was last set to.
   int unmarked_ = 0;    // Launches between the end of the last batch and then.
   Nanos batch_ended_ = 0;
+  Nanos held_in_batch_ = 0;
   bool batch_was_cut_ = false;   // The last one had fewer launches than planned.
   const Watch* busy_ = nullptr;  // As last observed or reported.
   Nanos last_busy_ = 0;

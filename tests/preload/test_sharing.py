@@ -10,6 +10,7 @@ from harness.shares import (
     Load,
     at_least,
     busy,
+    confine_to_one_cpu,
     eventually,
     expect,
     measure,
@@ -108,6 +109,22 @@ def test_a_higher_priority_is_still_held_to_its_own_cap(machine):
     high = busy(machine, machine.tenant(compute=30, priority=0))
     low = busy(machine, machine.tenant(priority=1))
     expect({high: near(30), low: at_least(50)})
+
+
+@sim_only
+@pytest.mark.unsanitized("launching takes as long as such kernels")
+@pytest.mark.parametrize(
+    ("compute", "kernel", "share"), [(None, 50e-6, at_least(76)), (25, 15e-6, (0.15, 0.28))]
+)
+def test_timed_launches_cost_little_beside_an_idle_higher_priority(machine, compute, kernel, share):
+    high = worker(machine, machine.tenant(priority=0))
+    high(high.work(1e-3), "; cuCtxSynchronize")
+    low = worker(machine, machine.tenant(compute=compute, priority=1))
+    confine_to_one_cpu(low)
+    earlier = Load.on(low, kernel=3e-4, seconds=0.003)
+    time.sleep(0.5)
+    earlier.loop.stop()
+    expect({Load.on(low, kernel=kernel, seconds=50 * kernel): share})
 
 
 def test_a_service_is_nearly_as_quick_beside_a_batch_job_of_lower_priority(machine):
