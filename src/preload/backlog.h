@@ -32,6 +32,7 @@ class Backlog {
 
   bool empty() const { return batches_.empty(); }
   size_t size() const { return batches_.size(); }
+  bool IsOneBatchOf(const Watch& watch) const { return size() == 1 && CountOf(&watch) == 1; }
 
   // The expected time of the batches that wait behind another on the stream of the oldest.
   Nanos Queued() const {

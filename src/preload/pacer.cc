@@ -17,6 +17,7 @@ constexpr Nanos kGo = 0;
 // A sleep takes longer than this, so shorter waits spin.
 constexpr Nanos kShortestSleep = 60 * kMicrosecond;
 constexpr Nanos kSpin = 8 * kMicrosecond;
+constexpr Nanos kLastLook = 40 * kMicrosecond;
 constexpr Nanos kLongestSpin = 2 * kMillisecond;
 
 // How often a held launch looks again: often at first, so that the card changes hands quickly.
@@ -103,6 +104,7 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
   if (std::exchange(wait.is_new, false)) bursts_.Arrived(backlog_.size());
   const Ruling ruling = Decide(now);
   backlog_.Plan(ruling.run_ahead);
+  if (ruling.debt > 0 && !meter_.held()) now = WatchLastBatch(wait.watch, now);
 
   Nanos nap = HoldOrRelease(ruling, now, now - wait.began);
   if (nap == kGo && backlog_.IsFull(wait.watch)) nap = WaitForBatch(now, now - wait.began);
@@ -115,6 +117,23 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
   }
   Open(now);
   return kGo;
+}
+
+// Whether each launch so far has an event behind it.
+bool Pacer::AllAreInBatches() const {
+  return backlog_.batching().in_flight > 0 && unmarked_ == 0 && left_in_batch_ >= batch_size_;
+}
+
+// A program that launches as the card works is only microseconds ahead of it. Left to the sampler,
+// that rest would be charged as half an interval in every hold. A launch to another stream may be
+// meant to overlap it, and does not watch. Returns the time afterwards.
+Nanos Pacer::WatchLastBatch(const Watch& watch, Nanos now) {
+  const Nanos until = now + kLastLook;
+  while (AllAreInBatches() && backlog_.IsOneBatchOf(watch) && now < until) {
+    now = Now();
+    backlog_.Retire(now, false);
+  }
+  return now;
 }
 
 // Whether a launch that should wait goes all the same, because work may be waiting for it.
@@ -144,8 +163,7 @@ Nanos Pacer::HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited) {
   if (asks) OwnRecord::Store(seat_.record()->last_active, now);
 
   if (must_wait && !meter_.held()) {
-    const bool all_finished = backlog_.batching().in_flight > 0 && backlog_.empty() &&
-                              unmarked_ == 0 && left_in_batch_ >= batch_size_;
+    const bool all_finished = AllAreInBatches() && backlog_.empty();
     Charge(meter_.Hold(now, busy_ != nullptr && !all_finished, accounts_.others_busy(),
                        backlog_.Queued()),
            now);

@@ -81,6 +81,8 @@ class Pacer {
   }
   void Nap(Nanos now, Nanos length);
   Nanos Consider(Wait& wait, Nanos now);
+  bool AllAreInBatches() const;
+  Nanos WatchLastBatch(const Watch& watch, Nanos now);
   Nanos HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited);
   Nanos WaitForBatch(Nanos now, Nanos waited) const;
   bool GivesWay(Wait& wait, const Ruling& ruling, Nanos now);

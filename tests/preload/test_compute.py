@@ -149,6 +149,16 @@ def test_timing_some_launches_does_not_hold_a_tenant_that_is_within_its_share(ma
 
 
 @sim_only
+@pytest.mark.unsanitized("a launch must take less time than the kernel's lead")
+def test_a_kernel_that_ends_just_after_a_hold_begins_is_charged_no_longer(machine):
+    puppet = worker(machine, machine.tenant(compute=25))
+    step = [puppet.work(520e-6, puppet.stream()), "compute 500"] * 10
+    load = Load(puppet, *step, seconds=10 * 520e-6)
+    time.sleep(0.5)
+    expect({load: (0.235, 0.27)}, window=1)
+
+
+@sim_only
 def test_a_program_that_never_waits_for_its_work_cannot_run_ahead(puppet):
     expect({Load(puppet, f"repeat 10 {puppet.work(KERNEL_SECONDS)}"): near(30)})
 
