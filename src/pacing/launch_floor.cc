@@ -8,6 +8,10 @@ namespace {
 // Samples see most of a longer kernel, and a rare one must not swing the mean.
 constexpr Nanos kLongestCounted = 100 * kMicrosecond;
 
+// Timing costs a job a little, so it takes a run of intruding samples, or over one in eight.
+constexpr int kOutweighed = 7;
+constexpr int kConvinced = 4 * kOutweighed;
+
 constexpr int kTimingsRemembered = 32;
 constexpr Nanos kInForceFor = kSecond;
 
@@ -17,7 +21,9 @@ constexpr Nanos kMostOverpaid = 30 * kMillisecond;
 
 }  // namespace
 
-void LaunchFloor::SampleIntruded(Nanos now) {
+void LaunchFloor::Sampled(bool intruded, Nanos now) {
+  suspicion_ = std::clamp(suspicion_ + (intruded ? kOutweighed : -1), 0, kConvinced);
+  if (suspicion_ < kConvinced) return;
   if (!IsInForce(now)) mean_length_ = unpaid_ = 0;
   in_force_until_ = now + kInForceFor;
 }

@@ -12,8 +12,9 @@ namespace aliquot::pacing {
 
 class LaunchFloor {
  public:
-  // A sample found nothing in flight, and may itself have been the cause.
-  void SampleIntruded(Nanos now);
+  // For each sample while launches flow. One intrudes if it finds nothing in flight, and may itself
+  // have been the cause.
+  void Sampled(bool intruded, Nanos now);
   bool IsInForce(Nanos now) const { return now < in_force_until_; }
 
   // For how long one launch kept the card busy before the next was made.
@@ -27,6 +28,7 @@ class LaunchFloor {
   Nanos Shortfall(int launches, Nanos elapsed);
 
  private:
+  int suspicion_ = 0;
   Nanos in_force_until_ = 0;
   Nanos mean_length_ = 0;
   Nanos unpaid_ = 0;

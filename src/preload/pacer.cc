@@ -99,7 +99,7 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
     return kLongestNap;
   }
   accounts_.Look(now, busy_ != nullptr, parked_ ? Discovery::kWhenDue : Discovery::kWhenOverdue);
-  if (!parked_ && !meter_.held()) Charge(meter_.Accrue(now), now);
+  if (!parked_ && !meter_.held() && !batch_was_cut_) Charge(meter_.Accrue(now), now);
   backlog_.Retire(now, meter_.held());
   if (std::exchange(wait.is_new, false)) bursts_.Arrived(backlog_.size());
   const Ruling ruling = Decide(now);
@@ -253,7 +253,6 @@ void Pacer::Report(Watch& watch, CUstream stream) {
   const Nanos elapsed = now - std::exchange(batch_ended_, now);
   const Nanos flowed = std::max<Nanos>(elapsed - std::exchange(held_in_batch_, 0), 0);
   const Nanos shortfall = FloorApplies(now) ? floor_.Shortfall(launches, flowed) : 0;
-  // Left for the end of a full batch, or its debt would put the launch to be timed to sleep.
   batch_was_cut_ = launches < backlog_.batching().launches;
   if (shortfall > 0 && !batch_was_cut_) Charge({shortfall, 0}, now);
   bursts_.BatchEnded(backlog_.batching().duration);

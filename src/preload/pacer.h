@@ -129,7 +129,9 @@ class Pacer {
   int unmarked_ = 0;    // Launches between the end of the last batch and then.
   Nanos batch_ended_ = 0;
   Nanos held_in_batch_ = 0;
-  bool batch_was_cut_ = false;   // The last one had fewer launches than planned.
+  // The last one had fewer launches than planned. Charges then wait for the end of a full one: they
+  // would add a hold, and put the launch that is to be timed to sleep.
+  bool batch_was_cut_ = false;
   const Watch* busy_ = nullptr;  // As last observed or reported.
   Nanos last_busy_ = 0;
   int launching_cpu_ = -1;

@@ -103,7 +103,7 @@ void Pacer::Sample() {
   now = Now();
 
   const bool busy = busy_ != nullptr;
-  if (!busy && !meter_.held() && sched_getcpu() == launching_cpu_) floor_.SampleIntruded(now);
+  if (!meter_.held()) floor_.Sampled(!busy && sched_getcpu() == launching_cpu_, now);
   PublishBusy(busy && !stopping_, now);
   backlog_.Retire(now, meter_.held());
   backlog_.Observed(busy, busy && !(awaited_ended && awaited == backlog_.awaited()), now);

@@ -46,14 +46,25 @@ TEST(LaunchFloor, OneLongKernelAmongShortOnesAddsNothing) {
   EXPECT_EQ(floor.Shortfall(1000, kSecond), 0);
 }
 
-TEST(LaunchFloor, EndsWhenSamplesNoLongerIntrudeAndThenStartsAfresh) {
+LaunchFloor AfterSamplesOfWhichOneIntrudesIn(int samples) {
   LaunchFloor floor;
-  EXPECT_FALSE(floor.IsInForce(kSecond));
-  floor.SampleIntruded(kSecond);
+  for (int sample = 0; sample < 1000; ++sample) floor.Sampled(sample % samples == 0, kSecond);
+  return floor;
+}
+
+TEST(LaunchFloor, IsInForceOnlyWhereManySamplesIntrude) {
+  EXPECT_TRUE(AfterSamplesOfWhichOneIntrudesIn(1).IsInForce(kSecond));
+  EXPECT_TRUE(AfterSamplesOfWhichOneIntrudesIn(7).IsInForce(kSecond));
+  EXPECT_FALSE(AfterSamplesOfWhichOneIntrudesIn(9).IsInForce(kSecond));
+}
+
+TEST(LaunchFloor, EndsWhenSamplesNoLongerIntrudeAndThenStartsAfresh) {
+  LaunchFloor floor = AfterSamplesOfWhichOneIntrudesIn(1);
   for (int timing = 0; timing < kBatches; ++timing) floor.Timed(100 * kMicrosecond);
   EXPECT_TRUE(floor.IsInForce(kSecond + kMillisecond));
   EXPECT_FALSE(floor.IsInForce(3 * kSecond));
-  floor.SampleIntruded(3 * kSecond);
+  floor.Sampled(true, 3 * kSecond);
+  EXPECT_TRUE(floor.IsInForce(3 * kSecond));
   EXPECT_EQ(floor.Shortfall(1000, kSecond), 0);
 }
 
