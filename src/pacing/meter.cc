@@ -26,6 +26,8 @@ constexpr int kRestless = kRound / 4;
 // change that is under 2% of the card, and work that seldom ends needs no hurry at all.
 constexpr Nanos kHurriedSamplesPerChange = 32;
 
+constexpr Nanos kLongestFirstLaunch = 100 * kMicrosecond;
+
 // After a longer gap the process was stopped, and one sample says nothing about all that time.
 constexpr Nanos kLongestBusyGap = 250 * kMillisecond;
 
@@ -42,6 +44,7 @@ Reading Meter::Advance(Nanos now, double weight) {
   const Reading reading = {Scale(std::min(elapsed, kLongestBusyGap), weight),
                            weight == 0 && !held_ ? elapsed : 0};
   last_ = now;
+  just_released_ = false;
   if (!held_) flowed_ += elapsed;
   return reading;
 }
@@ -80,7 +83,12 @@ Reading Meter::Release(Nanos now, int others) {
   const Reading reading = Advance(now, weight_);
   weight_ = Weight(busy_before_hold_, others);
   held_ = false;
+  just_released_ = true;
   return reading;
+}
+
+void Meter::LaunchedOnIdle(Nanos now) {
+  if (std::exchange(just_released_, false)) last_ = std::min(now, last_ + kLongestFirstLaunch);
 }
 
 Reading Meter::LetThrough(Nanos now, int others) {

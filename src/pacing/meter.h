@@ -39,6 +39,10 @@ class Meter {
   // Leaves out the time since the last of them, in which nothing was sampled.
   void Skip(Nanos now) { last_ = now; }
 
+  // A launch has returned, and nothing else is in flight. After a hold that call is slow, and the
+  // sampler is not yet up to see the card idle during it. So it is left out.
+  void LaunchedOnIdle(Nanos now);
+
   // `crowd` also counts those that had work a moment ago.
   Nanos NextInterval(Company company, int others, int crowd);
 
@@ -66,6 +70,7 @@ class Meter {
   bool ran_ahead_ = false;
   bool carefree_ = false;
   bool held_ = false;
+  bool just_released_ = false;
   bool busy_before_hold_ = false;
 };
 

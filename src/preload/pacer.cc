@@ -242,6 +242,7 @@ void Pacer::Report(Watch& watch, CUstream stream) {
   timer_.Stop(watch, stream);
   const Nanos now = Now();
   launching_cpu_ = sched_getcpu();
+  if (!in_flight_.any_pending()) meter_.LaunchedOnIdle(now);
   in_flight_.Launched(watch, stream);
   if (busy_ == nullptr) busy_ = &watch;
   PublishBusy(true, now);

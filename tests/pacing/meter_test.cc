@@ -118,5 +118,22 @@ TEST(Meter, DoesNotChargeAStoppedProcessForAllThatTime) {
   EXPECT_LT(meter.Sample(3600 * kSecond, false, 0).card_time, kSecond);
 }
 
+// For the millisecond after a hold of a busy process, whose launches return at these times in it.
+Nanos ChargedAfterHold(std::initializer_list<Nanos> launches) {
+  Meter meter(1);
+  meter.Sample(kMillisecond, true, 0);
+  meter.Hold(2 * kMillisecond, false, 0);
+  meter.Release(kSecond, 0);
+  for (const Nanos launch : launches) meter.LaunchedOnIdle(kSecond + launch);
+  return meter.Accrue(kSecond + kMillisecond).card_time;
+}
+
+TEST(Meter, LeavesOutOnlyTheFirstLaunchAfterAHoldAndNeverMuch) {
+  EXPECT_EQ(ChargedAfterHold({}), kMillisecond);
+  EXPECT_EQ(ChargedAfterHold({30 * kMicrosecond}), 970 * kMicrosecond);
+  EXPECT_EQ(ChargedAfterHold({30 * kMicrosecond, 80 * kMicrosecond}), 970 * kMicrosecond);
+  EXPECT_EQ(ChargedAfterHold({kMillisecond}), 900 * kMicrosecond);
+}
+
 }  // namespace
 }  // namespace aliquot::pacing
