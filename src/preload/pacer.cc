@@ -119,7 +119,7 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
   return kGo;
 }
 
-// Whether each launch so far has an event behind it.
+// Whether the last launch ended a batch, and so has an event behind it.
 bool Pacer::AllAreInBatches() const {
   return backlog_.batching().in_flight > 0 && unmarked_ == 0 && left_in_batch_ >= batch_size_;
 }
@@ -211,8 +211,7 @@ bool Pacer::FloorApplies(Nanos now) const {
 // the batches after it do not keep step with a rhythm of the program's.
 void Pacer::Time(const Wait& wait, CUstream stream) {
   if (const auto length = timer_.Take()) floor_.Timed(*length);
-  const bool may_queue = backlog_.batching().in_flight > 1;
-  if (wait.was_held && may_queue && backlog_.size() <= 1) return WarmUp();
+  if (wait.was_held && backlog_.size() <= 1) return WarmUp();
   // Samples do see a queue that is long, or that was waited for. A cut batch would let it run dry.
   if (backlog_.size() > 1 || wait.has_slept) return floor_.Timed(0);
   if (!timer_.Start(wait.watch, stream)) return floor_.Timed(0);
