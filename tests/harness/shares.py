@@ -57,6 +57,12 @@ class Load:
         launches = f"repeat {round(seconds / kernel)} {puppet.work(kernel, stream)}"
         return cls(puppet, launches, f"cuStreamSynchronize {stream}", seconds=seconds, pause=pause)
 
+    @classmethod
+    def waiting_for_each(cls, puppet, kernel):
+        stream = puppet.stream()
+        step = f"{puppet.work(kernel, stream)} ; cuStreamSynchronize {stream}"
+        return cls(puppet, *[step] * 50, seconds=50 * kernel)
+
 
 def busy(machine, env=None, **options):
     """A new process that takes all the time it can get."""

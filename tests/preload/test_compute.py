@@ -108,9 +108,7 @@ def test_work_counts_when_its_stream_is_destroyed_before_it_ends(machine):
 def test_short_kernels_count_when_each_sample_stops_the_launching_thread(machine):
     puppet = worker(machine, machine.tenant(compute=10))
     confine_to_one_cpu(puppet)
-    stream = puppet.stream()
-    step = f"{puppet.work(30e-6, stream)} ; cuStreamSynchronize {stream}"
-    load = Load(puppet, *[step] * 50, seconds=50 * 30e-6)
+    load = Load.waiting_for_each(puppet, 30e-6)
     time.sleep(0.5)
     expect({load: (0.05, 0.115)}, window=1)
 

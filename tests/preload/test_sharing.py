@@ -111,16 +111,21 @@ def test_a_higher_priority_is_still_held_to_its_own_cap(machine):
     expect({high: near(30), low: at_least(50)})
 
 
+def on_one_cpu_beside_an_idle_higher_priority(machine, compute):
+    high = worker(machine, machine.tenant(priority=0))
+    high(high.work(1e-3), "; cuCtxSynchronize")
+    low = worker(machine, machine.tenant(compute=compute, priority=1))
+    confine_to_one_cpu(low)
+    return low
+
+
 @sim_only
 @pytest.mark.unsanitized("launching takes as long as such kernels")
 @pytest.mark.parametrize(
     ("compute", "kernel", "share"), [(None, 50e-6, at_least(76)), (25, 15e-6, (0.15, 0.31))]
 )
 def test_timed_launches_cost_little_beside_an_idle_higher_priority(machine, compute, kernel, share):
-    high = worker(machine, machine.tenant(priority=0))
-    high(high.work(1e-3), "; cuCtxSynchronize")
-    low = worker(machine, machine.tenant(compute=compute, priority=1))
-    confine_to_one_cpu(low)
+    low = on_one_cpu_beside_an_idle_higher_priority(machine, compute)
     earlier = Load.on(low, kernel=3e-4, seconds=0.003)
     time.sleep(0.5)
     earlier.loop.stop()
@@ -130,13 +135,8 @@ def test_timed_launches_cost_little_beside_an_idle_higher_priority(machine, comp
 @sim_only
 @pytest.mark.unsanitized("the CPU's work between two kernels would hold it to the share by itself")
 def test_short_kernels_on_one_cpu_are_held_beside_an_idle_higher_priority(machine):
-    high = worker(machine, machine.tenant(priority=0))
-    high(high.work(1e-3), "; cuCtxSynchronize")
-    low = worker(machine, machine.tenant(compute=10, priority=1))
-    confine_to_one_cpu(low)
-    stream = low.stream()
-    step = f"{low.work(30e-6, stream)} ; cuStreamSynchronize {stream}"
-    load = Load(low, *[step] * 50, seconds=50 * 30e-6)
+    low = on_one_cpu_beside_an_idle_higher_priority(machine, compute=10)
+    load = Load.waiting_for_each(low, 30e-6)
     time.sleep(1)
     expect({load: (0.05, 0.115)}, window=1)
 
