@@ -53,6 +53,7 @@ LaunchFloor AfterSamplesOfWhichOneIntrudesIn(int samples) {
 }
 
 TEST(LaunchFloor, IsInForceOnlyWhereManySamplesIntrude) {
+  EXPECT_FALSE(LaunchFloor().IsInForce(kSecond));
   EXPECT_TRUE(AfterSamplesOfWhichOneIntrudesIn(1).IsInForce(kSecond));
   EXPECT_TRUE(AfterSamplesOfWhichOneIntrudesIn(7).IsInForce(kSecond));
   EXPECT_FALSE(AfterSamplesOfWhichOneIntrudesIn(9).IsInForce(kSecond));
