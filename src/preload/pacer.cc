@@ -119,8 +119,8 @@ Nanos Pacer::Consider(Wait& wait, Nanos now) {
   return kGo;
 }
 
-// Whether the last launch ended a batch, and so has an event behind it.
-bool Pacer::AllAreInBatches() const {
+// If so, it has an event behind it.
+bool Pacer::LastLaunchEndedBatch() const {
   return backlog_.batching().in_flight > 0 && unmarked_ == 0 && left_in_batch_ >= batch_size_;
 }
 
@@ -129,7 +129,7 @@ bool Pacer::AllAreInBatches() const {
 // meant to overlap it, and does not watch. Returns the time afterwards.
 Nanos Pacer::WatchLastBatch(const Watch& watch, Nanos now) {
   const Nanos until = now + kLastLook;
-  while (AllAreInBatches() && backlog_.IsOneBatchOf(watch) && now < until) {
+  while (LastLaunchEndedBatch() && backlog_.IsOneBatchOf(watch) && now < until) {
     now = Now();
     backlog_.Retire(now, false);
   }
@@ -163,7 +163,7 @@ Nanos Pacer::HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited) {
   if (asks) OwnRecord::Store(seat_.record()->last_active, now);
 
   if (must_wait && !meter_.held()) {
-    const bool all_finished = AllAreInBatches() && backlog_.empty();
+    const bool all_finished = LastLaunchEndedBatch() && backlog_.empty();
     Charge(meter_.Hold(now, busy_ != nullptr && !all_finished, accounts_.others_busy(),
                        backlog_.Queued()),
            now);

@@ -81,7 +81,7 @@ class Pacer {
   }
   void Nap(Nanos now, Nanos length);
   Nanos Consider(Wait& wait, Nanos now);
-  bool AllAreInBatches() const;
+  bool LastLaunchEndedBatch() const;
   Nanos WatchLastBatch(const Watch& watch, Nanos now);
   Nanos HoldOrRelease(const Ruling& ruling, Nanos now, Nanos waited);
   Nanos WaitForBatch(Nanos now, Nanos waited) const;
