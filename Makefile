@@ -92,8 +92,8 @@ bench: bench-programs
 	$(GPU_PYTHON) bench/preload.py $(WITH_PEER)
 	build/tests/bin/sample_cost
 	$(PYTHON) bench/ranks.py
-	$(GPU_PYTHON) bench/shares.py $(WITH_PEER) --bursts --json build/shares.json
-	$(GPU_PYTHON) bench/shares.py --starved --limits 25 --kernels 5 100 2000 --mixes
+	$(GPU_PYTHON) bench/shares.py $(WITH_PEER) --full --bursts --json build/shares.json
+	$(GPU_PYTHON) bench/shares.py --starved --limits 25 --kernels 5 5 5 5 5 100 2000 --mixes
 	$(GPU_PYTHON) bench/shares.py --shallow --limits 25 --kernels 20 100 500 --mixes
 	$(GPU_PYTHON) bench/shares.py --computing --limits 25 --kernels 20 100 500 --mixes
 	$(GPU_PYTHON) bench/gauntlet.py $(WITH_PEER)

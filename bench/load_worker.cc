@@ -6,6 +6,7 @@
 //                                        for them, with work on the CPU after each launch
 //   rest                                 no more steps
 //   mark                                 only the answer
+//   steps                                answers with each step's beginning and its length
 //   cost                                 answers with what a limiter's threads have used
 //
 // With `sleeping`, it waits for the card without spinning.
@@ -16,8 +17,8 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/clock.h"
@@ -39,19 +40,33 @@ void Compute(Nanos length) {
   for (const Nanos end = Now() + length; Now() < end;) continue;
 }
 
-// The moment is that at which the last step ended. The steps' lengths are since the last answer.
-void Answer(uint64_t kernels, Nanos moment, std::vector<Nanos>& lengths) {
-  std::ranges::sort(lengths);
-  const Nanos p99 = lengths.empty() ? 0 : lengths[(lengths.size() * 99 + 99) / 100 - 1];
-  printf("{\"kernels\":%lu,\"moment\":%.7f,\"step_p99\":%.7f,\"in_steps\":%.7f}\n", kernels,
-         Seconds(moment), Seconds(p99), Seconds(std::reduce(lengths.begin(), lengths.end())));
-  fflush(stdout);
-  lengths.clear();
+// Since the last answer.
+struct Step {
+  Nanos began = 0;
+  Nanos length = 0;
+};
+
+// The moment is that at which the last step ended.
+void Answer(uint64_t kernels, Nanos moment, std::vector<Step> steps) {
+  std::ranges::sort(steps, {}, &Step::length);
+  const Nanos p99 = steps.empty() ? 0 : steps[(steps.size() * 99 + 99) / 100 - 1].length;
+  printf("{\"kernels\":%lu,\"moment\":%.7f,\"step_p99\":%.7f}\n", kernels, Seconds(moment),
+         Seconds(p99));
+}
+
+void AnswerSteps(const std::vector<Step>& steps) {
+  printf("{");
+  for (const Step& step : steps) {
+    printf("%s\"%.7f\":%.7f", &step == steps.data() ? "" : ",", Seconds(step.began),
+           Seconds(step.length));
+  }
+  printf("}\n");
 }
 
 // Those are all but the main thread, and those that the driver has named.
 void AnswerCost() {
   Nanos used = 0;
+  Nanos queued = 0;
   long wake_ups = 0;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     const int thread = std::stoi(task.path().filename());
@@ -62,12 +77,14 @@ void AnswerCost() {
     long count = 0;
     status >> count;
     wake_ups += count;
+    Nanos waited_for_cpu = 0;
+    std::ifstream(task.path() / "schedstat") >> word >> waited_for_cpu;
+    queued += waited_for_cpu;
     used +=
         Now(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | 6U));  // Its own clock.
   }
-  printf("{\"seconds\":%.7f,\"wake_ups\":%ld,\"moment\":%.7f}\n", Seconds(used), wake_ups,
-         Seconds(Now()));
-  fflush(stdout);
+  printf("{\"seconds\":%.7f,\"queued\":%.7f,\"wake_ups\":%ld,\"moment\":%.7f}\n", Seconds(used),
+         Seconds(queued), wake_ups, Seconds(Now()));
 }
 
 void Serve(const Setup& setup) {
@@ -77,11 +94,18 @@ void Serve(const Setup& setup) {
   useconds_t on_cpu = 0;
   uint64_t kernels = 0;
   Nanos moment = Now();
-  std::vector<Nanos> lengths;
+  std::vector<Step> steps;
   for (std::string verb = "mark"; std::cin; std::cin >> verb) {
     if (verb == "run") std::cin >> rounds >> per_step >> pause >> on_cpu;
     if (verb == "rest") per_step = 0;
-    verb == "cost" ? AnswerCost() : Answer(kernels, moment, lengths);
+    if (verb == "cost") {
+      AnswerCost();
+    } else if (verb == "steps") {
+      AnswerSteps(std::exchange(steps, {}));
+    } else {
+      Answer(kernels, moment, std::exchange(steps, {}));
+    }
+    fflush(stdout);
     while (per_step != 0) {
       if (pause != 0) usleep(pause);
       const Nanos began = Now();
@@ -91,7 +115,7 @@ void Serve(const Setup& setup) {
       }
       Must(setup.cuda.cuStreamSynchronize(setup.stream), "cuStreamSynchronize");
       moment = Now();
-      lengths.push_back(moment - began);
+      steps.push_back({began, moment - began});
       kernels += per_step;
       if (HasInput()) break;
     }

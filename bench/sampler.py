@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 
 from rig import Card, Tenants, add_limiters, add_only, chosen, limiters_of, new_parser
-from worker import Kernels, Worker, ask_all, workers_in
+from worker import Kernels, Worker, ask_all, pace, workers_in
 
 SETTLING_SECONDS = 0.7
 SECONDS = 1.5
@@ -30,8 +30,7 @@ def report(label: str, workers: Sequence[Worker], seconds: float = SECONDS) -> N
     time.sleep(seconds)
     pairs = list(zip(before, ask_all(workers, "cost"), strict=True))
     cores, wake_ups = (
-        sum((last[key] - first[key]) / (last["moment"] - first["moment"]) for first, last in pairs)
-        for key in ("seconds", "wake_ups")
+        sum(pace(first, last, key) for first, last in pairs) for key in ("seconds", "wake_ups")
     )
     print(
         f"sampler {label:46} {cores:6.2%} of a core, {wake_ups:.0f} wake-ups a second", flush=True

@@ -3,7 +3,9 @@
 
 Each tenant launches 10 ms of kernels, or one if that is longer, waits for them, and goes on. After
 half a second it is judged over 3 s or 50 kernels, whichever is longer. So 50 ms kernels at a limit
-of 5 take 50 s, and everything about three minutes for each limiter.
+of 5 take 50 s, and everything about four minutes for each limiter.
+
+With --full and --bursts, the same jobs also run on the bare driver, to show what it loses itself.
 
 With --starved, all of a tenant's threads have one CPU, and share it with three processes that spin.
 With --shallow they have one CPU to themselves, and the tenant waits for each kernel.
@@ -21,6 +23,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from child import Answer
 from rig import (
     Card,
     Environment,
@@ -45,17 +48,36 @@ MIXES = {
     2: [(70, 5), (25, 2000)],
     3: [(5, 100), (45, 5), (45, 50_000)],
     4: [(10, 2000), (20, 5), (30, 100), (35, 20_000)],
+    5: [(5, 500), (10, 20), (15, 10_000), (20, 2000), (25, 5)],
+    6: [(5, 20), (10, 500), (10, 10_000), (15, 5), (20, 2000), (35, 100)],
+    7: [(5, 100), (5, 2000), (5, 20), (10, 5), (15, 20_000), (20, 10_000), (30, 500)],
     8: [(5, 5), (5, 2000), (10, 100), (10, 5), (10, 2000), (15, 100), (15, 500), (25, 50_000)],
 }
+
+# These leave the card no time to change hands.
+FULL_MIXES = [[(50, 100), (50, 2000)], [(25, 5), (25, 100), (25, 500), (25, 2000)]]
 
 # A tenant with this limit and these kernels, beside a server within its share: the microseconds of
 # the server's one kernel, and of its pause after that.
 BESIDE_BURSTS = (50, 2000)
 BURSTS = [(100, 2000), (1000, 3000), (5000, 20_000)]
 
+# About the seconds of work that the tenant does at a time, and of the hold after that.
+TURN = (0.014, 0.012)
+
+
+Mix = Sequence[tuple[int, int]]
+
+
+class Got(NamedTuple):
+    percent: float
+    step_p99: float
+    sampler_queued: float  # The part of the time in which it waited for a CPU.
+
 
 class Result(NamedTuple):
     limiter: str
+    kind: str
     tenants: int
     limit: int
     microseconds: int
@@ -79,38 +101,63 @@ def one_cpu(spinners: int) -> Iterator[None]:
         yield
 
 
-def measure(workers: Sequence[Worker], lengths: Sequence[int], kernels: Kernels) -> list[float]:
+def measure(workers: Sequence[Worker], lengths: Sequence[int], kernels: Kernels) -> list[Got]:
+    bare_paces = [kernels.bare_pace(length / 1e6) for length in lengths]
+    costs = ask_all(workers, "cost")
     for worker, length in zip(workers, lengths, strict=True):
         worker.ask(kernels.run(length / 1e6))
     time.sleep(SETTLING_SECONDS)
     firsts = ask_all(workers, "mark")
     time.sleep(WINDOW_SECONDS)
     lasts = ask_all(workers, "mark")
+    p99s = [last["step_p99"] for last in lasts]
     for index, worker in enumerate(workers):
         while lasts[index]["kernels"] - firsts[index]["kernels"] < WINDOW_KERNELS:
             lasts[index] = worker.ask("mark")
     ask_all(workers, "rest")
-    paces = zip(firsts, lasts, lengths, strict=True)
-    return [100 * pace(first, last) / kernels.bare_pace(us / 1e6) for first, last, us in paces]
+    return [
+        Got(
+            percent=100 * pace(firsts[index], lasts[index]) / bare_paces[index],
+            step_p99=p99s[index],
+            sampler_queued=pace(costs[index], worker.ask("cost"), "queued"),
+        )
+        for index, worker in enumerate(workers)
+    ]
+
+
+def split_among(mix: Mix, bare: Environment, kernels: Kernels) -> None:
+    """How much of the card the driver itself delivers to jobs that are all busy at once."""
+    with workers_in([bare] * len(mix)) as workers:
+        got = [each.percent for each in measure(workers, [length for _, length in mix], kernels)]
+    parts = " + ".join(f"{percent:.1f}" for percent in got)
+    print(f"shares bare     {len(mix)} on the card got {parts} = {sum(got):.1f}", flush=True)
+
+
+def time_in_both(steps: Answer, other_steps: Answer) -> float:
+    spans, others = (
+        [(float(began), float(began) + length) for began, length in each.items()]
+        for each in (steps, other_steps)
+    )
+    return sum(max(min(a[1], b[1]) - max(a[0], b[0]), 0) for a in spans for b in others)
 
 
 def split_beside_bursts(bare: Environment, kernels: Kernels) -> None:
-    """How the driver itself splits the time in which a busy job and the server both have work."""
-    length = BESIDE_BURSTS[1] / 1e6
-    alone = kernels.bare_pace(length)
+    """What the driver itself gives a job that works in turns, for the time it would be charged."""
+    limit, length = BESIDE_BURSTS[0], BESIDE_BURSTS[1] / 1e6
+    work_in_turn = round(TURN[0] / length) / kernels.bare_pace(length)
     with workers_in([bare, bare]) as workers:
         job, server = workers
-        job.ask(kernels.run(length))
+        job.ask(kernels.run(length, *TURN))
         for burst, pause in BURSTS:
             server.ask(kernels.run(burst / 1e6, burst / 1e6, pause / 1e6))
-            firsts = ask_all(workers, "mark")
+            ask_all(workers, "mark")
             time.sleep(WINDOW_SECONDS)
-            lasts = ask_all(workers, "mark")
-            both = lasts[1]["in_steps"] / (lasts[1]["moment"] - firsts[1]["moment"])
-            got = pace(firsts[0], lasts[0]) / alone
+            turns, bursts = ask_all(workers, "steps")
+            charged = sum(turns.values()) - time_in_both(turns, bursts) / 2
             print(
                 f"shares bare     beside bursts of {burst:4} us with pauses of {pause:5}, "
-                f"a job got {got:.1%} of the card, where an even split says {1 - both / 2:.1%}",
+                f"a job that is charged {limit} gets "
+                f"{limit * len(turns) * work_in_turn / charged:5.1f}",
                 flush=True,
             )
 
@@ -126,7 +173,7 @@ class Sweep:
                 for limit, worker in zip(limits, workers, strict=True):
                     self._record([worker], [(limit, length)])
 
-    def together(self, mix: Sequence[tuple[int, int]]) -> None:
+    def together(self, mix: Mix) -> None:
         with workers_in([self._tenants.new(limited_to(limit)) for limit, _ in mix]) as workers:
             self._record(workers, mix)
 
@@ -140,29 +187,30 @@ class Sweep:
                 [got] = measure([tenant], [length], self._kernels)
                 print(
                     f"shares {self._limiter:8} beside bursts of {burst:4} us with pauses of "
-                    f"{pause:5}, limit {limit} got {got:5.1f}",
+                    f"{pause:5}, limit {limit} got {got.percent:5.1f}",
                     flush=True,
                 )
 
     def summarise(self) -> None:
-        for kind, alone in (("alone", True), ("together", False)):
-            errors = [abs(r.got - r.limit) for r in self.results if (r.tenants == 1) == alone]
-            if errors:
-                print(
-                    f"shares {self._limiter} {kind}: mean error {statistics.mean(errors):.2f} "
-                    f"points, worst {max(errors):.2f}, in {len(errors)} cases"
-                )
+        for kind in dict.fromkeys(result.kind for result in self.results):
+            errors = [abs(r.got - r.limit) for r in self.results if r.kind == kind]
+            print(
+                f"shares {self._limiter} {kind}: mean error {statistics.mean(errors):.2f} "
+                f"points, worst {max(errors):.2f}, in {len(errors)} cases"
+            )
 
-    def _record(self, workers: Sequence[Worker], mix: Sequence[tuple[int, int]]) -> None:
-        for _, length in mix:
-            self._kernels.bare_pace(length / 1e6)
-        got = measure(workers, [length for _, length in mix], self._kernels)
-        for (limit, length), percent in zip(mix, got, strict=True):
-            self.results.append(Result(self._limiter, len(mix), limit, length, round(percent, 2)))
+    def _record(self, workers: Sequence[Worker], mix: Mix) -> None:
+        kind = "alone" if len(mix) == 1 else "on a full card" if mix in FULL_MIXES else "together"
+        results = measure(workers, [length for _, length in mix], self._kernels)
+        for (limit, length), got in zip(mix, results, strict=True):
+            percent = round(got.percent, 2)
+            self.results.append(Result(self._limiter, kind, len(mix), limit, length, percent))
             period = 1e6 / self._kernels.bare_pace(length / 1e6)
+            starving = f", its sampler queued for a CPU {got.sampler_queued:.0%} of the time"
             print(
                 f"shares {self._limiter:8} {len(mix)} on the card, kernels of {length:5} us "
-                f"(bare one each {period:7.1f}), limit {limit:2} got {percent:5.1f}",
+                f"(bare one each {period:7.1f}), limit {limit:2} got {percent:5.1f}, p99 of a step "
+                f"{got.step_p99 * 1e3:4.0f} ms{starving if got.sampler_queued >= 0.01 else ''}",
                 flush=True,
             )
 
@@ -180,6 +228,7 @@ def main() -> None:
         metavar="MICROSECONDS",
     )
     parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
+    parser.add_argument("--full", action="store_true", help="also mixes that add up to 100")
     parser.add_argument("--bursts", action="store_true", help="also beside a server's short bursts")
     parser.add_argument("--starved", action="store_true")
     parser.add_argument("--shallow", action="store_true")
@@ -192,6 +241,9 @@ def main() -> None:
     results: list[Result] = []
     with limiters_of(options) as limiters, workers_in([limiters["aliquot"].bare()]) as [bare]:
         kernels = Kernels(bare, 0 if options.shallow else STEP_SECONDS, options.computing)
+        full_mixes = FULL_MIXES if options.full else []
+        for mix in full_mixes:
+            split_among(mix, limiters["aliquot"].bare(), kernels)
         if options.bursts:
             split_beside_bursts(limiters["aliquot"].bare(), kernels)
         for limiter, tenants in chosen(limiters, options).items():
@@ -200,8 +252,8 @@ def main() -> None:
                 if options.starved or options.shallow or options.computing:
                     stack.enter_context(one_cpu(SPINNERS if options.starved else 0))
                 sweep.alone(options.limits, options.kernels)
-                for size in options.mixes:
-                    sweep.together(MIXES[size])
+                for mix in [MIXES[size] for size in options.mixes] + full_mixes:
+                    sweep.together(mix)
                 if options.bursts:
                     sweep.beside_bursts()
             sweep.summarise()

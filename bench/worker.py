@@ -46,9 +46,9 @@ def workers_in(environments: Sequence[Environment], *words: str) -> Iterator[lis
             child.dismiss()
 
 
-def pace(first: Answer, last: Answer) -> float:
-    """Kernels a second between two answers."""
-    return (last["kernels"] - first["kernels"]) / (last["moment"] - first["moment"])
+def pace(first: Answer, last: Answer, of: str = "kernels") -> float:
+    """How much a second was added between two answers."""
+    return (last[of] - first[of]) / (last["moment"] - first["moment"])
 
 
 class Kernels:

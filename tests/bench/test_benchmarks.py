@@ -1,9 +1,11 @@
 """The benchmarks that need no GPU run briefly, and report what they say. Speed is not judged."""
 
+import importlib
 import json
 import math
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from harness import ROOT
@@ -73,6 +75,13 @@ def test_a_share_is_the_work_done_against_the_bare_cards(machine, flags):
     assert error == pytest.approx(abs(case["got"] - 30), abs=0.01)
 
 
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="the kernel keeps no figure")
+def test_a_starved_samplers_wait_for_a_cpu_is_shown(machine):
+    result = bench(machine, "shares.py", "--starved", "--limits", 25, "--kernels", 5, "--mixes")
+    assert result.returncode == 0, result.stderr
+    assert 0 < int(re.search(r"queued for a CPU (\d+)%", result.stdout)[1]) <= 100
+
+
 @pytest.mark.parametrize("script", ["preload.py", "burst.py", "gauntlet.py", "throughput.py"])
 def test_a_library_that_does_not_load_is_not_measured(machine, script):
     (machine.folder / "broken.so").write_text("not a library")
@@ -89,9 +98,26 @@ def test_a_library_that_loads_and_limits_nothing_is_not_measured(machine):
 def test_the_bare_drivers_split_is_shown_beside_the_bursts(machine):
     result = bench(machine, "shares.py", "--limits", "--mixes", "--bursts")
     assert result.returncode == 0, result.stderr
-    splits = re.findall(r"got ([\d.]+)% of the card, .* split says ([\d.]+)%", result.stdout)
-    assert len(splits) == 3 == result.stdout.count("limit 50 got")
-    assert all(float(got) > 0 and 50 < float(even) < 100 for got, even in splits)
+    bare = re.findall(r"a job that is charged 50 gets +([\d.]+)", result.stdout)
+    assert len(bare) == 3 == result.stdout.count("limit 50 got")
+    assert all(0 < float(got) < 100 for got in bare)
+
+
+def test_time_in_both_counts_only_where_steps_overlap(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    turns, bursts = {"1": 2, "5": 1}, {"0": 1.5, "2": 0.25, "3.5": 1, "5.75": 4}
+    assert importlib.import_module("shares").time_in_both(turns, bursts) == 0.5 + 0.25 + 0.25
+
+
+def test_a_full_card_is_shown_beside_the_same_jobs_on_the_bare_driver(machine):
+    result = bench(machine, "shares.py", "--limits", "--mixes", "--full")
+    assert result.returncode == 0, result.stderr
+    bare = re.findall(r"bare +(\d) on the card got (.*) = ([\d.]+)", result.stdout)
+    assert [int(size) for size, _, _ in bare] == [2, 4]
+    assert re.search(r"on a full card: .* in 6 cases", result.stdout)
+    for size, parts, total in bare:
+        assert sum(map(float, parts.split("+"))) == pytest.approx(float(total), abs=0.3)
+        assert result.stdout.count(f"aliquot  {size} on the card") == int(size)
 
 
 @pytest.mark.parametrize("route", ["dlsym", "cuGetProcAddress"])
