@@ -6,7 +6,7 @@
 //                                        for them, with work on the CPU after each launch
 //   rest                                 no more steps
 //   mark                                 only the answer
-//   steps                                answers with each step's beginning and its length
+//   steps                                answers with when each step's work began, and its length
 //   cost                                 answers with what a limiter's threads have used
 //
 // With `sleeping`, it waits for the card without spinning.
@@ -42,8 +42,9 @@ void Compute(Nanos length) {
 
 // Since the last answer.
 struct Step {
-  Nanos began = 0;
   Nanos length = 0;
+  Nanos launched = 0;  // When its first launch returned.
+  Nanos ended = 0;
 };
 
 // The moment is that at which the last step ended.
@@ -57,8 +58,8 @@ void Answer(uint64_t kernels, Nanos moment, std::vector<Step> steps) {
 void AnswerSteps(const std::vector<Step>& steps) {
   printf("{");
   for (const Step& step : steps) {
-    printf("%s\"%.7f\":%.7f", &step == steps.data() ? "" : ",", Seconds(step.began),
-           Seconds(step.length));
+    printf("%s\"%.7f\":%.7f", &step == steps.data() ? "" : ",", Seconds(step.launched),
+           Seconds(step.ended - step.launched));
   }
   printf("}\n");
 }
@@ -109,13 +110,15 @@ void Serve(const Setup& setup) {
     while (per_step != 0) {
       if (pause != 0) usleep(pause);
       const Nanos began = Now();
+      Nanos launched = 0;
       for (unsigned count = 0; count < per_step; ++count) {
         Must(setup.Launch(setup.cuda, rounds), "cuLaunchKernel");
+        if (count == 0) launched = Now();
         if (on_cpu != 0) Compute(on_cpu * kMicrosecond);
       }
       Must(setup.cuda.cuStreamSynchronize(setup.stream), "cuStreamSynchronize");
       moment = Now();
-      steps.push_back({began, moment - began});
+      steps.push_back({moment - began, launched, moment});
       kernels += per_step;
       if (HasInput()) break;
     }

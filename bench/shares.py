@@ -13,6 +13,7 @@ With --computing it has that CPU too, and works on it after each launch for as l
 """
 
 import contextlib
+import itertools
 import json
 import os
 import statistics
@@ -57,13 +58,10 @@ MIXES = {
 # These leave the card no time to change hands.
 FULL_MIXES = [[(50, 100), (50, 2000)], [(25, 5), (25, 100), (25, 500), (25, 2000)]]
 
-# A tenant with this limit and these kernels, beside a server within its share: the microseconds of
-# the server's one kernel, and of its pause after that.
-BESIDE_BURSTS = (50, 2000)
+# The limits of a job and of a server that stays within its own. Then the microseconds of the
+# server's one kernel, and of its pause after that.
+BESIDE_BURSTS = (50, 45)
 BURSTS = [(100, 2000), (1000, 3000), (5000, 20_000)]
-
-# About the seconds of work that the tenant does at a time, and of the hold after that.
-TURN = (0.014, 0.012)
 
 
 Mix = Sequence[tuple[int, int]]
@@ -133,31 +131,34 @@ def split_among(mix: Mix, bare: Environment, kernels: Kernels) -> None:
     print(f"shares bare     {len(mix)} on the card got {parts} = {sum(got):.1f}", flush=True)
 
 
+def spans_of(steps: Answer) -> list[tuple[float, float]]:
+    return [(float(began), float(began) + length) for began, length in steps.items()]
+
+
 def time_in_both(steps: Answer, other_steps: Answer) -> float:
-    spans, others = (
-        [(float(began), float(began) + length) for began, length in each.items()]
-        for each in (steps, other_steps)
-    )
-    return sum(max(min(a[1], b[1]) - max(a[0], b[0]), 0) for a in spans for b in others)
+    pairs = itertools.product(spans_of(steps), spans_of(other_steps))
+    return sum((max(min(a[1], b[1]) - max(a[0], b[0]), 0) for a, b in pairs), 0.0)
 
 
-def split_beside_bursts(bare: Environment, kernels: Kernels) -> None:
-    """What the driver itself gives a job that works in turns, for the time it would be charged."""
-    limit, length = BESIDE_BURSTS[0], BESIDE_BURSTS[1] / 1e6
-    work_in_turn = round(TURN[0] / length) / kernels.bare_pace(length)
-    with workers_in([bare, bare]) as workers:
-        job, server = workers
-        job.ask(kernels.run(length, *TURN))
+def beside_bursts(limiter: str, environments: Sequence[Environment], kernels: Kernels) -> None:
+    """What a job gets beside a server, and what it would if the driver split the card evenly."""
+    # One kernel to a step, so that a hold is over when the step's work begins.
+    alone = kernels.bare_pace(STEP_SECONDS)
+    with workers_in(environments) as [job, server]:
+        job.ask(kernels.run(STEP_SECONDS))
         for burst, pause in BURSTS:
             server.ask(kernels.run(burst / 1e6, burst / 1e6, pause / 1e6))
-            ask_all(workers, "mark")
+            time.sleep(SETTLING_SECONDS)
+            server.ask("mark")
+            began = job.ask("mark")["moment"]
             time.sleep(WINDOW_SECONDS)
-            turns, bursts = ask_all(workers, "steps")
-            charged = sum(turns.values()) - time_in_both(turns, bursts) / 2
+            steps, bursts = job.ask("steps"), server.ask("steps")
+            window = max(end for _, end in spans_of(steps)) - began
+            even = sum(steps.values()) - time_in_both(steps, bursts) / 2
             print(
-                f"shares bare     beside bursts of {burst:4} us with pauses of {pause:5}, "
-                f"a job that is charged {limit} gets "
-                f"{limit * len(turns) * work_in_turn / charged:5.1f}",
+                f"shares {limiter:8} beside bursts of {burst:4} us with pauses of {pause:5}, "
+                f"a job got {100 * len(steps) / alone / window:5.1f}, "
+                f"where an even split says {100 * even / window:5.1f}",
                 flush=True,
             )
 
@@ -176,20 +177,6 @@ class Sweep:
     def together(self, mix: Mix) -> None:
         with workers_in([self._tenants.new(limited_to(limit)) for limit, _ in mix]) as workers:
             self._record(workers, mix)
-
-    def beside_bursts(self) -> None:
-        limit, length = BESIDE_BURSTS
-        self._kernels.bare_pace(length / 1e6)
-        environments = [self._tenants.new(limited_to(each)) for each in (limit, 95 - limit)]
-        with workers_in(environments) as [tenant, server]:
-            for burst, pause in BURSTS:
-                server.ask(self._kernels.run(burst / 1e6, burst / 1e6, pause / 1e6))
-                [got] = measure([tenant], [length], self._kernels)
-                print(
-                    f"shares {self._limiter:8} beside bursts of {burst:4} us with pauses of "
-                    f"{pause:5}, limit {limit} got {got.percent:5.1f}",
-                    flush=True,
-                )
 
     def summarise(self) -> None:
         for kind in dict.fromkeys(result.kind for result in self.results):
@@ -229,7 +216,7 @@ def main() -> None:
     )
     parser.add_argument("--mixes", nargs="*", type=int, choices=MIXES, default=list(MIXES))
     parser.add_argument("--full", action="store_true", help="also mixes that add up to 100")
-    parser.add_argument("--bursts", action="store_true", help="also beside a server's short bursts")
+    parser.add_argument("--bursts", action="store_true", help="also at 50 beside a server's bursts")
     parser.add_argument("--starved", action="store_true")
     parser.add_argument("--shallow", action="store_true")
     parser.add_argument("--computing", action="store_true")
@@ -245,7 +232,7 @@ def main() -> None:
         for mix in full_mixes:
             split_among(mix, limiters["aliquot"].bare(), kernels)
         if options.bursts:
-            split_beside_bursts(limiters["aliquot"].bare(), kernels)
+            beside_bursts("bare", [limiters["aliquot"].bare()] * 2, kernels)
         for limiter, tenants in chosen(limiters, options).items():
             sweep = Sweep(limiter, tenants, kernels)
             with contextlib.ExitStack() as stack:
@@ -255,7 +242,8 @@ def main() -> None:
                 for mix in [MIXES[size] for size in options.mixes] + full_mixes:
                     sweep.together(mix)
                 if options.bursts:
-                    sweep.beside_bursts()
+                    pair = [tenants.new(limited_to(limit)) for limit in BESIDE_BURSTS]
+                    beside_bursts(limiter, pair, kernels)
             sweep.summarise()
             results += sweep.results
             if options.json:

@@ -98,9 +98,9 @@ def test_a_library_that_loads_and_limits_nothing_is_not_measured(machine):
 def test_the_bare_drivers_split_is_shown_beside_the_bursts(machine):
     result = bench(machine, "shares.py", "--limits", "--mixes", "--bursts")
     assert result.returncode == 0, result.stderr
-    bare = re.findall(r"a job that is charged 50 gets +([\d.]+)", result.stdout)
-    assert len(bare) == 3 == result.stdout.count("limit 50 got")
-    assert all(0 < float(got) < 100 for got in bare)
+    rows = re.findall(r"shares (\w+) .* got +([\d.]+), .* split says +([\d.]+)", result.stdout)
+    assert [limiter for limiter, _, _ in rows] == ["bare"] * 3 + ["aliquot"] * 3
+    assert all(float(got) > 0 and 0 < float(even) < 100 for _, got, even in rows)
 
 
 def test_time_in_both_counts_only_where_steps_overlap(monkeypatch):
