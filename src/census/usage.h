@@ -108,7 +108,7 @@ struct Usage {
   Nanos interval = 0;
   std::vector<CardUse> cards;
   std::vector<TenantUse> tenants;  // By label, each followed by those nested in it.
-  std::string card_problem;        // Why there are no cards.
+  std::string card_problem;        // Why cards are missing.
 };
 
 // `cards` should be read between the two censuses, so that a process which starts or ends

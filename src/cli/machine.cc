@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <span>
+
 #include "cli/error.h"
 #include "cli/install.h"
 #include "driver/card_memory.h"
@@ -31,6 +33,17 @@ bool HasMig(void* library, nvmlDevice_t card) {
   unsigned current = 0;
   unsigned pending = 0;
   return get_mode != nullptr && get_mode(card, &current, &pending) == NVML_SUCCESS && current != 0;
+}
+
+nvmlReturn_t Identify(const driver::NvmlApi& api, Card& card, std::span<char> uuid) {
+  nvmlReturn_t result = api.nvmlDeviceGetHandleByIndex_v2(card.index, &card.handle);
+  if (result != NVML_SUCCESS) return result;
+  result = api.nvmlDeviceGetUUID(card.handle, uuid.data(), static_cast<unsigned>(uuid.size()));
+  if (result != NVML_SUCCESS) return result;
+  // Those two need not reach the card. Sound cards, as with MIG, refuse this one in other ways.
+  nvmlMemory_t memory{};
+  const bool lost = api.nvmlDeviceGetMemoryInfo(card.handle, &memory) == NVML_ERROR_GPU_IS_LOST;
+  return lost ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 
 }  // namespace
@@ -88,19 +101,22 @@ void Machine::Require(cuda::CUresult result, const std::string& action) const {
               (reason != nullptr ? reason : "CUDA error " + std::to_string(result)));
 }
 
-std::vector<Card> Machine::Cards() {
+CardList Machine::ListCards() {
   const driver::NvmlApi& api = nvml();
   unsigned count = 0;
   if (const nvmlReturn_t result = api.nvmlDeviceGetCount_v2(&count); result != NVML_SUCCESS) {
     throw Error("cannot count the cards: " + Describe(nvml_library_, result));
   }
-  std::vector<Card> cards;
+  CardList list;
   for (unsigned index = 0; index < count; ++index) {
     Card card;
     card.index = index;
     char text[kUuidBufferSize] = {};
-    if (api.nvmlDeviceGetHandleByIndex_v2(index, &card.handle) != NVML_SUCCESS ||
-        api.nvmlDeviceGetUUID(card.handle, text, sizeof text) != NVML_SUCCESS) {
+    const nvmlReturn_t result = Identify(api, card, text);
+    if (result == NVML_ERROR_NO_PERMISSION) continue;
+    if (result != NVML_SUCCESS) {
+      list.failures.push_back("GPU " + std::to_string(index) +
+                              " does not answer: " + Describe(nvml_library_, result));
       continue;
     }
     const std::optional<Uuid> uuid = Uuid::Parse(text);
@@ -112,9 +128,9 @@ std::vector<Card> Machine::Cards() {
       card.total_bytes = memory->usable;
       card.free_bytes = memory->free;
     }
-    cards.push_back(std::move(card));
+    list.cards.push_back(std::move(card));
   }
-  return cards;
+  return list;
 }
 
 std::vector<CardProcess> Machine::Processes(const Card& card) {

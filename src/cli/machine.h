@@ -22,6 +22,11 @@ struct Card {
   bool has_mig = false;  // Split into MIG devices.
 };
 
+struct CardList {
+  std::vector<Card> cards;
+  std::vector<std::string> failures;  // A sentence for each card that does not answer.
+};
+
 struct CardProcess {
   unsigned pid = 0;
   uint64_t bytes = 0;  // 0 if the driver does not say.
@@ -47,8 +52,9 @@ class Machine {
   // Lets go of the cards' device files. Handles from before are void.
   void CloseNvml();
 
-  // These ask NVML afresh on each call. A card that does not answer is left out.
-  std::vector<Card> Cards();
+  // These ask NVML afresh on each call. A card that is kept from this process is left out.
+  CardList ListCards();
+  std::vector<Card> Cards() { return ListCards().cards; }
   std::vector<CardProcess> Processes(const Card& card);
 
   // Throws an Error, "cannot `action`: the driver's reason", unless the result is success.

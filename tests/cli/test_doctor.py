@@ -64,6 +64,21 @@ def test_the_simulate_option_reaches_the_child(machine):
     assert "limit" in report.ok
 
 
+@pytest.mark.sim_only
+@pytest.mark.parametrize(("condition", "is_told"), [("lost", True), ("fails 4", False)])
+def test_a_lost_card_is_named_and_a_forbidden_one_is_not(machine, condition, is_told):
+    machine.simulate("2x24GiB")
+    (machine.folder / "conditions").write_text(f"card 0 {condition}\n")
+    env = {"ALIQUOT_SIM_CONDITIONS": machine.folder / "conditions"}
+    told = "GPU 0 does not answer: GPU is lost"
+    report = Report(machine, env=env)
+    assert report.failed.get("card") == (told if is_told else None)
+    assert report.ok["card"].startswith("GPU 1")
+    for words in (["ps"], ["run", "--gpu", "all", "--", "true"]):
+        result = machine.run([machine.build.aliquot, *words], env)
+        assert (result.returncode, result.stderr) == (0, f"aliquot: {told}\n" if is_told else "")
+
+
 def test_debug_logging_of_the_library_gets_through(machine):
     assert "phase cuInit took" in Report(machine, env={"ALIQUOT_LOG": "debug"}).stderr
 

@@ -18,10 +18,14 @@ constexpr const char* kInstallDriver =
 std::vector<Card> CheckNvml(Machine& machine, Findings& findings) try {
   char version[nvml::kUuidBufferSize] = "of unknown version";
   machine.nvml().nvmlSystemGetDriverVersion(version, sizeof version);
-  std::vector<Card> cards = machine.Cards();
+  auto [cards, failures] = machine.ListCards();
   findings.Pass("nvml",
                 fmt::format("{}driver {}", machine.simulated() ? "simulated " : "", version));
-  if (cards.empty()) {
+  for (const std::string& failure : failures) {
+    findings.Fail("card", failure,
+                  "look for an Xid in dmesg; the card may need a reset or a reboot");
+  }
+  if (cards.empty() && failures.empty()) {
     findings.Fail("card", "NVML shows no card",
                   "see that /dev/nvidia* can be opened, and that nvidia-smi lists the cards");
   }

@@ -2,14 +2,15 @@
 
 #include "cli/error.h"
 #include "core/size.h"
+#include "placement/words.h"
 
 namespace aliquot::cli::control {
 namespace {
 
-std::vector<SeenCard> LookAtCards(Machine& machine) {
+std::vector<SeenCard> LookAtCards(Machine& machine, const std::vector<Card>& listed) {
   std::vector<SeenCard> cards;
   const bool can_look_up = IsProcOurs();
-  for (const Card& card : machine.Cards()) {
+  for (const Card& card : listed) {
     SeenCard& seen = cards.emplace_back(SeenCard{card.uuid,
                                                  card.index,
                                                  card.name,
@@ -38,7 +39,9 @@ Usage Meter::Read() {
   std::vector<SeenCard> cards;
   std::string problem;
   try {
-    cards = LookAtCards(machine_);
+    const CardList list = machine_.ListCards();
+    cards = LookAtCards(machine_, list.cards);
+    problem = placement::Join(list.failures, "; ");
   } catch (const Error& error) {
     problem = error.what();
   }

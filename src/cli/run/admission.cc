@@ -49,7 +49,9 @@ class Admission {
     Check(tenant::PrepareRuntimeDirectory(machine_.runtime()));
     tenant::RemoveStaleTenants(machine_.runtime());
     RemoveUnusedSimulations(machine_.runtime());
-    if (machine_.Cards().empty()) throw Error("the NVIDIA driver shows no card");
+    const CardList listed = machine_.ListCards();
+    for (const std::string& failure : listed.failures) Say(failure);
+    if (listed.cards.empty()) throw Error("the NVIDIA driver shows no card");
     if (application_.cards) {
       request_.cards = CardsNamed(machine_, application_.cards_source, *application_.cards);
     }
