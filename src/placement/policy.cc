@@ -57,9 +57,9 @@ CardPolicy ParseCardPolicy(std::string_view text, bool numa_bind) {
 }
 
 bool IsCardPolicy(std::string_view text) {
-  const std::vector<std::string> known = {"binpack", "spread", "numa", "mutex", "topology-aware"};
-  return std::ranges::all_of(Split(text, ','),
-                             [&](std::string_view name) { return Contains(known, name); });
+  return std::ranges::all_of(Split(text, ','), [](std::string_view name) {
+    return std::ranges::count(kCardPolicies, name) > 0;
+  });
 }
 
 std::optional<Weights> ParseWeights(std::string_view text) {

@@ -8,6 +8,10 @@ namespace aliquot::placement {
 
 enum class NodePolicy : uint8_t { kBinpack, kSpread };
 
+inline constexpr std::string_view kNodePolicies[] = {"binpack", "spread"};
+inline constexpr std::string_view kCardPolicies[] = {"binpack", "spread", "numa", "mutex",
+                                                     "topology-aware"};
+
 // None for an unknown name.
 std::optional<NodePolicy> ParseNodePolicy(std::string_view text);
 

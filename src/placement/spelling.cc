@@ -99,4 +99,28 @@ std::vector<std::string> MisspeltAnnotations(const StringMap& annotations,
   return warnings;
 }
 
+std::vector<std::string> DoubtfulAnnotations(const Pod& pod, const Vendor& vendor) {
+  std::vector<std::string> warnings =
+      MisspeltAnnotations(pod.annotations, OwnersAnnotations(vendor));
+  const auto text_of = [&](const std::string& key) { return Trim(Lookup(pod.annotations, key)); };
+  const auto warn = [&](const std::string& key, std::string_view text, std::string_view meant) {
+    warnings.push_back("the annotation " + key + " has no value " + Quoted(text) +
+                       "; did you mean " + std::string(meant) + "?");
+  };
+  const std::string nodes = "hami.io/node-scheduler-policy";
+  if (const auto text = text_of(nodes); !text.empty() && !ParseNodePolicy(text)) {
+    warn(nodes, text, Nearest(text, kNodePolicies));
+  }
+  const std::string cards = "hami.io/gpu-scheduler-policy";
+  const std::vector<std::string> policies = CommaList(text_of(cards));
+  if (const auto bad = std::ranges::find_if_not(policies, IsCardPolicy); bad != policies.end()) {
+    warn(cards, *bad, Nearest(*bad, kCardPolicies));
+  }
+  const std::string numa = vendor.annotation_prefix + "numa-bind";
+  if (const auto text = text_of(numa); !text.empty() && !ParseBoolean(text)) {
+    warn(numa, text, "true or false");
+  }
+  return warnings;
+}
+
 }  // namespace aliquot::placement

@@ -22,6 +22,9 @@ std::string ResourceMeantBy(std::string_view name, const Vendor& vendor);
 std::vector<std::string> MisspeltAnnotations(const StringMap& annotations,
                                              const std::vector<std::string>& names);
 
+// The same for a pod's annotations, and a warning for each value that is passed over unread.
+std::vector<std::string> DoubtfulAnnotations(const Pod& pod, const Vendor& vendor);
+
 // The annotations that a pod's owner may write.
 std::vector<std::string> OwnersAnnotations(const Vendor& vendor);
 

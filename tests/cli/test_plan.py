@@ -42,6 +42,10 @@ def quota(name, memory, **spec):
     return {"kind": "ResourceQuota", "metadata": {"name": name}, "spec": spec}
 
 
+def required(**selector):
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": selector}}
+
+
 def run(data, *options):
     """`data` is standard input: objects, text or bytes."""
     if isinstance(data, list):
@@ -285,6 +289,48 @@ BAD = {
         [workload("Job", "j", template=pod("", nodeselector={}))],
         "spec.template.spec.nodeselector: is not a field; did you mean nodeSelector?",
     ),
+    "near-terms": (
+        [pod("p", affinity=required(nodeSelectorTerm=[]))],
+        "did you mean nodeSelectorTerms?",
+    ),
+    "near-expressions": (
+        [pod("p", affinity=required(nodeSelectorTerms=[{"matchExpression": []}]))],
+        "did you mean matchExpressions?",
+    ),
+    "near-values": (
+        [pod("p", affinity=required(nodeSelectorTerms=[{"matchFields": [{"valus": []}]}]))],
+        "matchFields[0].valus: is not a field; did you mean values?",
+    ),
+    "near-taint-key": ([node("a", taints=[{"ky": "a"}])], "did you mean key?"),
+    "near-privileged": (
+        [pod("p", containers=[container() | {"securityContext": {"priviledged": True}}])],
+        "did you mean privileged?",
+    ),
+    "effect": ([node("a", taints=[{"effect": "noschedule"}])], "the nearest is NoSchedule"),
+    "operator": ([pod("p", tolerations=[{"operator": "Eqal"}])], "the nearest is Equal"),
+    "restart": (
+        [pod("p", initContainers=[container("i") | {"restartPolicy": "Alays"}])],
+        'restartPolicy: "Alays" is not valid; the nearest is Always',
+    ),
+    "stray-amount": (
+        [pod("p", resources=container(gpumem=1)["resources"])],
+        "spec.resources.limits.nvidia.com/gpumem: belongs under a container's resources",
+    ),
+    "stray-in-container": (
+        [pod("p", containers=[container() | {"nodeSelector": {"a": "b"}}])],
+        "containers[0].nodeSelector: belongs under the pod's spec",
+    ),
+    "stray-at-top": ([pod("p") | {"nodeSelector": {}}], "nodeSelector: belongs under spec"),
+    "stray-in-workload": (
+        [workload("Job", "j", tolerations=[])],
+        "spec.tolerations: belongs under spec.template.spec",
+    ),
+    "stray-replicas": (
+        [workload("Deployment", "d", template=pod("", replicas=2))],
+        "belongs under the Deployment's own spec",
+    ),
+    "stray-annotations": ([pod("p", annotations={})], "spec.annotations: belongs under metadata"),
+    "stray-taints": ([node("a") | {"taints": []}], "taints: belongs under spec"),
     "kind-stop": (POD.replace("Pod", "Pod."), "only ASCII letters"),
     "long-name": (POD.replace("main", "m" * 400), "containers[0].name: is too long"),
     "tabs": (NODE.replace("  ", "\t"), "not tabs"),
@@ -365,6 +411,33 @@ def test_near_misses_of_our_names_are_named():
     ]
 
 
+@pytest.mark.parametrize(
+    ("key", "wrong", "right", "meant"),
+    [
+        ("hami.io/node-scheduler-policy", "spead", "spread", "spread"),
+        ("hami.io/gpu-scheduler-policy", "numa, Binpack", "numa, binpack", "binpack"),
+        ("nvidia.com/numa-bind", "yes", "True", "true or false"),
+    ],
+)
+def test_a_value_that_counts_for_nothing_is_named(key, wrong, right, meant):
+    def warnings(value):
+        result = run([node("a"), pod("p", metadata={"annotations": {key: value}})])
+        assert result.returncode == 0
+        return result.stderr
+
+    assert f'{key} has no value "{wrong.split()[-1]}"; did you mean {meant}?' in warnings(wrong)
+    assert warnings(right) == ""
+
+
+def test_a_misspelt_cap_and_a_claim_are_named():
+    slip = quota("q", 1, hard={"limits.nvidia.com/gpumen": 1})
+    claimant = pod("p", containers=[container()], resourceClaims=[{"name": "gpu"}])
+    assert [line.split(": ")[-1] for line in run([slip, claimant]).stderr.splitlines()] == [
+        '"limits.nvidia.com/gpumen" caps nothing; did you mean limits.nvidia.com/gpumem?',
+        "its resourceClaims are left out of a plan",
+    ]
+
+
 def test_near_misses_of_a_cards_keys_are_named_once():
     slips = node("a", cards=2)
     annotations = slips["metadata"]["annotations"]
@@ -376,11 +449,14 @@ def test_near_misses_of_a_cards_keys_are_named_once():
     ]
 
 
+TERM = {"matchExpressions": [{"key": "a", "operator": "Exists"}]}
+
+
 @pytest.mark.parametrize(
     ("group", "written"),
     [
-        ("api", node("b")),
-        ("api", pod("p")),
+        ("api", node("b", taints=[{}])),
+        ("api", pod("p", tolerations=[{}], affinity=required(nodeSelectorTerms=[TERM]))),
         ("api", quota("q", 1)),
         *(("apis/apps", workload(k, "w")) for k in ("Deployment", "ReplicaSet", "StatefulSet")),
         ("apis/batch", workload("Job", "w")),

@@ -189,13 +189,16 @@ std::vector<std::string> Manifests::AddQuota(const Field& object) {
   };
   add(vendor_.word, kube::DecodeQuota(object, vendor_));
   for (const auto& other : others_.protocols()) add(other->entry().word, other->ReadQuota(object));
+  const std::string memory = "limits." + vendor_.memory_resource;
+  const std::string cores = "limits." + vendor_.cores_resource;
   std::vector<std::string> warnings;
   for (const auto& [key, cap] : object["spec"]["hard"].Entries()) {
-    if (key == "limits." + vendor_.memory_resource) {
+    if (const std::string meant = placement::MeantBy(key, {memory, cores}); !meant.empty()) {
+      warnings.push_back(placement::Quoted(key) + " caps nothing; did you mean " + meant + "?");
+    } else if (key == memory) {
       if (!cap.present() || cap.Quantity().binary || cap.Quantity().value < kImplausible) continue;
       warnings.push_back(key + " counts MiB; for bytes write Mi or Gi");
-    } else if (key != "limits." + vendor_.cores_resource &&
-               key.find(vendor_.annotation_prefix) != std::string::npos) {
+    } else if (key != cores && key.find(vendor_.annotation_prefix) != std::string::npos) {
       warnings.push_back(key + " is not applied in a plan");
     }
   }
@@ -230,10 +233,12 @@ std::vector<std::string> Manifests::AddWorkload(const std::string& kind, const F
   }
 
   std::vector<std::string> warnings = UnknownResources(workload.pod, vendor_, others_);
-  std::ranges::move(placement::MisspeltAnnotations(workload.pod.annotations,
-                                                   placement::OwnersAnnotations(vendor_)),
+  std::ranges::move(placement::DoubtfulAnnotations(workload.pod, vendor_),
                     std::back_inserter(warnings));
   WarnOfStrayAnnotations(metadata, workload.pod, vendor_, warnings);
+  if (!pod["spec"]["resourceClaims"].Items().empty()) {
+    warnings.emplace_back("its resourceClaims are left out of a plan");
+  }
   const auto [position, added] = positions_.emplace(workload.key, workloads_.size());
   if (added) {
     workloads_.push_back(std::move(workload));

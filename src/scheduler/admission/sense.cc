@@ -138,8 +138,7 @@ std::vector<std::string> CheckSense(const placement::Pod& pod, const placement::
 }
 
 std::vector<std::string> NearMisses(const placement::Pod& pod, const placement::Vendor& vendor) {
-  std::vector<std::string> warnings =
-      placement::MisspeltAnnotations(pod.annotations, placement::OwnersAnnotations(vendor));
+  std::vector<std::string> warnings = placement::DoubtfulAnnotations(pod, vendor);
   for (const placement::Container& container : pod.containers) {
     for (const auto& [name, amount] : container.limits) {
       const std::string meant = placement::ResourceMeantBy(name, vendor);
