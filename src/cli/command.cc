@@ -76,6 +76,8 @@ const std::vector<std::string>& Command::Rest(const std::string& usage) {
   return rest_.emplace();
 }
 
+void Command::NeedsNoMachine() { app_.remove_option(app_.get_option("--simulate")); }
+
 // CLI11 would read meaning into such words as "[a,b]", "++" and the names of subcommands.
 void Command::TakeRest(std::vector<std::string>& words) {
   if (!rest_) return;

@@ -51,6 +51,9 @@ class Command {
   // Says in the man page that `program` reads this command's options, and leaves them out there.
   void BelongsTo(const std::string& program) { owner_ = program; }
 
+  // Takes --simulate away from a command that looks at no card.
+  void NeedsNoMachine();
+
   // The exit status for an Error and for bad arguments, instead of 1 and 2.
   void FailWith(int status) { failure_status_ = status; }
 
@@ -81,7 +84,7 @@ class CommandLine {
   CommandLine();
   ~CommandLine();
 
-  // Every subcommand has --simulate, which decides the Machine that its action gets.
+  // The subcommand has --simulate, which decides the Machine that its action gets.
   Command& Add(const std::string& name, const std::string& summary);
 
   // Returns the exit status.

@@ -134,7 +134,8 @@ void AddPlan(CommandLine& line) {
                           "Nodes, workloads and quotas, as YAML or JSON; - is standard input"),
       command.Option("-o,--output", "json", "Print JSON"),
       command.Option("-n,--namespace", "NAME", "For objects that name none (default)"),
-      command.Option("--node-scheduler-policy", "POLICY", "binpack (default) or spread"),
+      command.Option("--node-scheduler-policy", "binpack|spread",
+                     "For pods that name none (binpack)"),
       command.Option("--gpu-scheduler-policy", "LIST",
                      "spread (default), binpack, numa, mutex, topology-aware"),
       command.Option("--swap-factor", "N",
@@ -147,6 +148,7 @@ void AddPlan(CommandLine& line) {
       command.Option("--default-memory", "SIZE", "Memory for one that gives none (the whole card)"),
       command.Option("--default-cores", "N", "Compute for one that gives only memory (0)"),
       command.Flag("--allow-disable-control", "Accept pods that loosen their own limits")};
+  command.NeedsNoMachine();
   command.OnRun([options](Machine&) { return Plan(options); });
 }
 
