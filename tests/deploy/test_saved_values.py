@@ -99,6 +99,12 @@ def test_a_node_config_reaches_the_agent_as_it_was_saved(text):
     assert render({NODE_CONFIG: text}).file("config.json") == text
 
 
+def test_a_key_of_the_writers_own_can_hold_an_anchor(tmp_path):
+    (tmp_path / "values").write_text("x-tag: &tag '7'\nglobal: {imageTag: *tag}")
+    saved = template({}, "-f", tmp_path / "values")
+    assert saved.stdout == render({"global.imageTag": "7"}).text, saved.stderr
+
+
 def test_a_null_node_config_is_none():
     assert render({NODE_CONFIG: None}).text == render().text
 
