@@ -93,6 +93,7 @@ bench: bench-programs
 	build/tests/bin/sample_cost
 	$(PYTHON) bench/ranks.py
 	$(GPU_PYTHON) bench/shares.py $(WITH_PEER) --full --bursts --json build/shares.json
+	$(GPU_PYTHON) bench/shares.py --limits 100 100 100 100 100 95 95 95 95 95 --kernels 5 --mixes
 	$(GPU_PYTHON) bench/shares.py --starved --limits 25 --kernels 5 5 5 5 5 100 2000 --mixes
 	$(GPU_PYTHON) bench/shares.py --shallow --limits 25 --kernels 20 100 500 --mixes
 	$(GPU_PYTHON) bench/shares.py --computing --limits 25 --kernels 20 100 500 --mixes
