@@ -79,6 +79,17 @@ def test_a_lost_card_is_named_and_a_forbidden_one_is_not(machine, condition, is_
         assert (result.returncode, result.stderr) == (0, f"aliquot: {told}\n" if is_told else "")
 
 
+@pytest.mark.sim_only
+def test_inside_a_tenant_a_lost_card_of_its_own_is_named(machine):
+    machine.simulate("2x24GiB")
+    conditions = machine.folder / "conditions"
+    conditions.write_text("")
+    lose_it = ["sh", "-c", 'echo "card 1 lost" >"$ALIQUOT_SIM_CONDITIONS"; exec "$@"', "-"]
+    under = [*machine.aliquot_run("--gpu", "all", "--memory", "3GiB"), *lose_it]
+    report = Report(machine, under=under, env={"ALIQUOT_SIM_CONDITIONS": conditions})
+    assert report.failed["card"].endswith("is granted, but missing")
+
+
 def test_debug_logging_of_the_library_gets_through(machine):
     assert "phase cuInit took" in Report(machine, env={"ALIQUOT_LOG": "debug"}).stderr
 

@@ -3,6 +3,7 @@
 #include "cli/control/checks.h"
 #include "cli/error.h"
 #include "cli/quantities.h"
+#include "cli/run/outer.h"
 
 namespace aliquot::cli::control {
 namespace {
@@ -15,6 +16,22 @@ constexpr const char* kInstallDriver =
     "install NVIDIA's driver and see that nvidia-smi works; a container needs NVIDIA's container "
     "toolkit and the capabilities compute and utility";
 
+constexpr const char* kLookForXid =
+    "look for an Xid in the host's dmesg; the card may need a reset or a reboot";
+
+// In a tenant, NVML does not list a card that was lost before this process began.
+void CheckGrantedCards(Machine& machine, const std::vector<Card>& cards, Findings& findings) try {
+  const std::optional<Outer> outer = FindOuter(machine);
+  if (!outer) return;
+  for (const CardGrant& granted : outer->grant.cards()) {
+    if (std::ranges::count(cards, granted.uuid, &Card::uuid) > 0) continue;
+    findings.Fail("card", fmt::format("{} is granted, but missing", granted.uuid.ToText().c_str()),
+                  kLookForXid);
+  }
+} catch (const Error& error) {
+  findings.Fail("grant", error.what(), "run `aliquot doctor NAME` from outside the tenant");
+}
+
 std::vector<Card> CheckNvml(Machine& machine, Findings& findings) try {
   char version[nvml::kUuidBufferSize] = "of unknown version";
   machine.nvml().nvmlSystemGetDriverVersion(version, sizeof version);
@@ -22,9 +39,9 @@ std::vector<Card> CheckNvml(Machine& machine, Findings& findings) try {
   findings.Pass("nvml",
                 fmt::format("{}driver {}", machine.simulated() ? "simulated " : "", version));
   for (const std::string& failure : failures) {
-    findings.Fail("card", failure,
-                  "look for an Xid in dmesg; the card may need a reset or a reboot");
+    findings.Fail("card", failure, kLookForXid);
   }
+  CheckGrantedCards(machine, cards, findings);
   if (cards.empty() && failures.empty()) {
     findings.Fail("card", "NVML shows no card",
                   "see that /dev/nvidia* can be opened, and that nvidia-smi lists the cards");
