@@ -12,6 +12,7 @@ constexpr size_t kLongestCompared = 100;
 constexpr size_t kMostSlips = 2;
 constexpr size_t kLongestShortName = 5;  // Two slips make another word of it: Node, Role.
 constexpr size_t kMostMisspelt = 10;
+constexpr std::string_view kBooleans[] = {"true", "false"};
 
 // Levenshtein's distance, in which to swap two neighbours is one edit.
 size_t Edits(std::string_view from, std::string_view to) {
@@ -68,6 +69,12 @@ std::string MeantBy(std::string_view name, const std::vector<std::string>& names
   return meant;
 }
 
+std::string NoneOf(std::string_view word, std::span<const std::string_view> valid) {
+  const std::string meant = MeantBy(word, {valid.begin(), valid.end()});
+  return "must be " + Join(valid.first(valid.size() - 1), ", ") + " or " +
+         std::string(valid.back()) + (meant.empty() ? "" : "; did you mean " + meant + "?");
+}
+
 std::string ResourceMeantBy(std::string_view name, const Vendor& vendor) {
   if (name.find('/') == std::string_view::npos) return "";
   return MeantBy(name, {vendor.count_resource, vendor.memory_resource, vendor.percentage_resource,
@@ -103,22 +110,23 @@ std::vector<std::string> DoubtfulAnnotations(const Pod& pod, const Vendor& vendo
   std::vector<std::string> warnings =
       MisspeltAnnotations(pod.annotations, OwnersAnnotations(vendor));
   const auto text_of = [&](const std::string& key) { return Trim(Lookup(pod.annotations, key)); };
-  const auto warn = [&](const std::string& key, std::string_view text, std::string_view meant) {
-    warnings.push_back("the annotation " + key + " has no value " + Quoted(text) +
-                       "; did you mean " + std::string(meant) + "?");
+  const auto warn = [&](const std::string& key, std::string_view text, const char* counts_as,
+                        std::span<const std::string_view> valid) {
+    warnings.push_back("in the annotation " + key + ", " + Quoted(text) + " counts as " +
+                       counts_as + ", since it " + NoneOf(text, valid));
   };
   const std::string nodes = "hami.io/node-scheduler-policy";
   if (const auto text = text_of(nodes); !text.empty() && !ParseNodePolicy(text)) {
-    warn(nodes, text, Nearest(text, kNodePolicies));
+    warn(nodes, text, "binpack", kNodePolicies);
   }
   const std::string cards = "hami.io/gpu-scheduler-policy";
   const std::vector<std::string> policies = CommaList(text_of(cards));
   if (const auto bad = std::ranges::find_if_not(policies, IsCardPolicy); bad != policies.end()) {
-    warn(cards, *bad, Nearest(*bad, kCardPolicies));
+    warn(cards, *bad, "no policy", kCardPolicies);
   }
   const std::string numa = vendor.annotation_prefix + "numa-bind";
   if (const auto text = text_of(numa); !text.empty() && !ParseBoolean(text)) {
-    warn(numa, text, "true or false");
+    warn(numa, text, "false", kBooleans);
   }
   return warnings;
 }

@@ -15,6 +15,9 @@ std::string_view Nearest(std::string_view word, std::span<const std::string_view
 // like none.
 std::string MeantBy(std::string_view name, const std::vector<std::string>& names);
 
+// "must be a, b or c", and which of those `word` is a slip of the pen for, if any.
+std::string NoneOf(std::string_view word, std::span<const std::string_view> valid);
+
 // The resource of ours that `name` is a slip of the pen for, or empty.
 std::string ResourceMeantBy(std::string_view name, const Vendor& vendor);
 

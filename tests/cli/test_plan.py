@@ -306,11 +306,11 @@ BAD = {
         [pod("p", containers=[container() | {"securityContext": {"priviledged": True}}])],
         "did you mean privileged?",
     ),
-    "effect": ([node("a", taints=[{"effect": "noschedule"}])], "the nearest is NoSchedule"),
-    "operator": ([pod("p", tolerations=[{"operator": "Eqal"}])], "the nearest is Equal"),
+    "effect": ([node("a", taints=[{"effect": "noschedule"}])], "did you mean NoSchedule?"),
+    "operator": ([pod("p", tolerations=[{"operator": "In"}])], "must be Equal, Exists, Lt or Gt\n"),
     "restart": (
         [pod("p", initContainers=[container("i") | {"restartPolicy": "Alays"}])],
-        'restartPolicy: "Alays" is not valid; the nearest is Always',
+        'restartPolicy: "Alays" must be Always, OnFailure or Never; did you mean Always?',
     ),
     "stray-amount": (
         [pod("p", resources=container(gpumem=1)["resources"])],
@@ -324,6 +324,14 @@ BAD = {
     "stray-in-workload": (
         [workload("Job", "j", tolerations=[])],
         "spec.tolerations: belongs under spec.template.spec",
+    ),
+    "stray-in-template": (
+        [workload("Job", "j", template=pod("") | {"nodeSelector": {}})],
+        "spec.template.nodeSelector: belongs under spec.template.spec",
+    ),
+    "stray-pods-annotations": (
+        [workload("Job", "j", annotations={})],
+        "spec.annotations: belongs under spec.template.metadata",
     ),
     "stray-replicas": (
         [workload("Deployment", "d", template=pod("", replicas=2))],
@@ -412,20 +420,21 @@ def test_near_misses_of_our_names_are_named():
 
 
 @pytest.mark.parametrize(
-    ("key", "wrong", "right", "meant"),
+    ("key", "wrong", "right", "counts_as", "ending"),
     [
-        ("hami.io/node-scheduler-policy", "spead", "spread", "spread"),
-        ("hami.io/gpu-scheduler-policy", "numa, Binpack", "numa, binpack", "binpack"),
-        ("nvidia.com/numa-bind", "yes", "True", "true or false"),
+        ("hami.io/node-scheduler-policy", "numa", "spread", "binpack", "binpack or spread"),
+        ("hami.io/gpu-scheduler-policy", "numa, Mutex", "numa, mutex", "no policy", "mean mutex?"),
+        ("nvidia.com/numa-bind", "yes", "True", "false", "true or false"),
     ],
 )
-def test_a_value_that_counts_for_nothing_is_named(key, wrong, right, meant):
+def test_an_unknown_value_of_an_annotation_is_named(key, wrong, right, counts_as, ending):
     def warnings(value):
         result = run([node("a"), pod("p", metadata={"annotations": {key: value}})])
         assert result.returncode == 0
         return result.stderr
 
-    assert f'{key} has no value "{wrong.split()[-1]}"; did you mean {meant}?' in warnings(wrong)
+    assert f'{key}, "{wrong.split()[-1]}" counts as {counts_as},' in warnings(wrong)
+    assert warnings(wrong).endswith(f"{ending}\n")
     assert warnings(right) == ""
 
 

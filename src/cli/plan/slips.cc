@@ -29,19 +29,18 @@ void RefuseStrays(const Names& fields, const std::string& home, const std::vecto
 void RefuseOtherValues(const Field& field, const kube::Keys& valid) {
   const std::string text = field.Text();
   if (text.empty() || std::ranges::count(valid, text) > 0) return;
-  field.Fail(placement::Quoted(text) + " is not valid; the nearest is " +
-             std::string(placement::Nearest(text, valid)));
+  field.Fail(placement::Quoted(text) + " " + placement::NoneOf(text, valid));
 }
 
-// `in_spec` are the fields that are read there.
-void CheckOutline(const Field& object, const Names& in_spec) {
+// `in_spec` are the fields that are read there. `at` is the object's path in its workload.
+void CheckOutline(const Field& object, const Names& in_spec, const std::string& at = "") {
   const Field metadata = object["metadata"];
   const Field spec = object["spec"];
   RefuseSlips(object, {"apiVersion", "metadata", "spec", "status"});
   RefuseSlips(metadata, {"name", "namespace", "labels", "annotations"});
   RefuseSlips(spec, in_spec);
-  RefuseStrays({"namespace", "labels", "annotations"}, "metadata", {object, spec});
-  RefuseStrays(in_spec, "spec", {object, metadata});
+  RefuseStrays({"namespace", "labels", "annotations"}, at + "metadata", {object, spec});
+  RefuseStrays(in_spec, at + "spec", {object, metadata});
 }
 
 void CheckTaintOrToleration(const Field& item) {
@@ -75,7 +74,7 @@ void CheckPod(const Field& pod, std::vector<Field> around) {
   const Names in_spec = {"containers", "initContainers", "nodeName",      "nodeSelector",
                          "affinity",   "tolerations",    "schedulerName", "priorityClassName"};
   const Field spec = pod["spec"];
-  CheckOutline(pod, in_spec);
+  CheckOutline(pod, in_spec, around.empty() ? "" : "spec.template.");
   RefuseStrays(in_spec, "spec.template.spec", around);
   RefuseStrays({"nodeAffinity"}, "affinity", {spec});
   CheckAffinity(spec["affinity"]);
@@ -142,6 +141,7 @@ void RefuseMistypedFields(const std::string& kind, const kube::Field& object) {
   } else {
     const Names in_spec = {"replicas", "parallelism", "completions", "suspend", "template"};
     const Field pod = spec["template"];
+    RefuseStrays({"labels", "annotations"}, "spec.template.metadata", {spec});
     CheckOutline(object, in_spec);
     RefuseStrays(in_spec, "the " + kind + "'s own spec", {pod, pod["spec"]});
     CheckPod(pod, {object, spec});

@@ -146,7 +146,7 @@ def test_near_misses_of_our_names_get_a_warning(webhook):
 def test_an_unknown_policy_gets_a_warning(webhook):
     slip = pod(container(gpu=1), annotations={"hami.io/gpu-scheduler-policy": "bipack"})
     (warning,) = webhook.response(slip)["warnings"]
-    assert warning.endswith('has no value "bipack"; did you mean binpack?')
+    assert "bipack" in warning and warning.endswith("did you mean binpack?")
 
 
 def test_another_scheduler_is_respected(webhook):
