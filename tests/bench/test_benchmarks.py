@@ -101,6 +101,7 @@ def test_the_bare_drivers_split_is_shown_beside_the_bursts(machine):
     rows = re.findall(r"shares (\w+) .* got +([\d.]+), .* split says +([\d.]+)", result.stdout)
     assert [limiter for limiter, _, _ in rows] == ["bare"] * 3 + ["aliquot"] * 3
     assert all(float(got) > 0 and 0 < float(even) < 100 for _, got, even in rows)
+    assert all(float(even) > 50 for limiter, _, even in rows if limiter == "bare")
 
 
 def test_time_in_both_counts_only_where_steps_overlap(monkeypatch):
