@@ -35,12 +35,18 @@ bool HasMig(void* library, nvmlDevice_t card) {
   return get_mode != nullptr && get_mode(card, &current, &pending) == NVML_SUCCESS && current != 0;
 }
 
-nvmlReturn_t Identify(const driver::NvmlApi& api, Card& card, std::span<char> uuid) {
+// Fills in the handle and the sizes of the card with that index, and `uuid`.
+nvmlReturn_t Reach(const driver::NvmlApi& api, Card& card, std::span<char> uuid) {
   nvmlReturn_t result = api.nvmlDeviceGetHandleByIndex_v2(card.index, &card.handle);
   if (result != NVML_SUCCESS) return result;
   result = api.nvmlDeviceGetUUID(card.handle, uuid.data(), static_cast<unsigned>(uuid.size()));
   if (result != NVML_SUCCESS) return result;
-  // Those two need not reach the card. Sound cards, as with MIG, refuse this one in other ways.
+  if (const auto memory = driver::ReadCardMemory(api, card.handle)) {
+    card.total_bytes = memory->usable;
+    card.free_bytes = memory->free;
+    return NVML_SUCCESS;
+  }
+  // A lost card may still have a handle and a UUID. Sound ones, as with MIG, refuse in other ways.
   nvmlMemory_t memory{};
   const bool lost = api.nvmlDeviceGetMemoryInfo(card.handle, &memory) == NVML_ERROR_GPU_IS_LOST;
   return lost ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
@@ -112,7 +118,7 @@ CardList Machine::ListCards() {
     Card card;
     card.index = index;
     char text[kUuidBufferSize] = {};
-    const nvmlReturn_t result = Identify(api, card, text);
+    const nvmlReturn_t result = Reach(api, card, text);
     if (result == NVML_ERROR_NO_PERMISSION) continue;
     if (result != NVML_SUCCESS) {
       list.failures.push_back("GPU " + std::to_string(index) +
@@ -124,10 +130,6 @@ CardList Machine::ListCards() {
     card.uuid = *uuid;
     if (api.nvmlDeviceGetName(card.handle, text, sizeof text) == NVML_SUCCESS) card.name = text;
     card.has_mig = HasMig(nvml_library_, card.handle);
-    if (const auto memory = driver::ReadCardMemory(api, card.handle)) {
-      card.total_bytes = memory->usable;
-      card.free_bytes = memory->free;
-    }
     list.cards.push_back(std::move(card));
   }
   return list;
