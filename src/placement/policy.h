@@ -8,6 +8,9 @@ namespace aliquot::placement {
 
 enum class NodePolicy : uint8_t { kBinpack, kSpread };
 
+inline constexpr const char* kNodePolicyKey = "hami.io/node-scheduler-policy";
+inline constexpr const char* kCardPolicyKey = "hami.io/gpu-scheduler-policy";
+
 inline constexpr std::string_view kNodePolicies[] = {"binpack", "spread"};
 inline constexpr std::string_view kCardPolicies[] = {"binpack", "spread", "numa", "mutex",
                                                      "topology-aware"};

@@ -64,10 +64,10 @@ void ReadAnnotations(const Pod& pod, const Config& config, Request& request) {
 }  // namespace
 
 void ReadPolicies(const Pod& pod, const Config& config, bool numa_bind, Request& request) {
-  const std::string_view nodes = Trim(Lookup(pod.annotations, "hami.io/node-scheduler-policy"));
+  const std::string_view nodes = Trim(Lookup(pod.annotations, kNodePolicyKey));
   request.node_policy =
       nodes.empty() ? config.node_policy : ParseNodePolicy(nodes).value_or(NodePolicy::kBinpack);
-  const std::string_view cards = Trim(Lookup(pod.annotations, "hami.io/gpu-scheduler-policy"));
+  const std::string_view cards = Trim(Lookup(pod.annotations, kCardPolicyKey));
   request.card_policy = ParseCardPolicy(cards.empty() ? config.card_policy : cards, numa_bind);
 
   constexpr const char* kWeights = "hami.io/device-scoring-weights";

@@ -82,9 +82,8 @@ std::string ResourceMeantBy(std::string_view name, const Vendor& vendor) {
 }
 
 std::vector<std::string> OwnersAnnotations(const Vendor& vendor) {
-  std::vector<std::string> names = {kSwappableKey, "aliquot.io/resize",
-                                    "hami.io/node-scheduler-policy", "hami.io/gpu-scheduler-policy",
-                                    "hami.io/device-scoring-weights"};
+  std::vector<std::string> names = {kSwappableKey, "aliquot.io/resize", kNodePolicyKey,
+                                    kCardPolicyKey, "hami.io/device-scoring-weights"};
   for (const char* name :
        {"use-gputype", "nouse-gputype", "use-gpuuuid", "nouse-gpuuuid", "vgpu-mode", "numa-bind"}) {
     names.push_back(vendor.annotation_prefix + name);
@@ -115,14 +114,12 @@ std::vector<std::string> DoubtfulAnnotations(const Pod& pod, const Vendor& vendo
     warnings.push_back("in the annotation " + key + ", " + Quoted(text) + " counts as " +
                        counts_as + ", since it " + NoneOf(text, valid));
   };
-  const std::string nodes = "hami.io/node-scheduler-policy";
-  if (const auto text = text_of(nodes); !text.empty() && !ParseNodePolicy(text)) {
-    warn(nodes, text, "binpack", kNodePolicies);
+  if (const auto text = text_of(kNodePolicyKey); !text.empty() && !ParseNodePolicy(text)) {
+    warn(kNodePolicyKey, text, "binpack", kNodePolicies);
   }
-  const std::string cards = "hami.io/gpu-scheduler-policy";
-  const std::vector<std::string> policies = CommaList(text_of(cards));
+  const std::vector<std::string> policies = CommaList(text_of(kCardPolicyKey));
   if (const auto bad = std::ranges::find_if_not(policies, IsCardPolicy); bad != policies.end()) {
-    warn(cards, *bad, "no policy", kCardPolicies);
+    warn(kCardPolicyKey, *bad, "no policy", kCardPolicies);
   }
   const std::string numa = vendor.annotation_prefix + "numa-bind";
   if (const auto text = text_of(numa); !text.empty() && !ParseBoolean(text)) {
